@@ -1,0 +1,1 @@
+"""Adversarial debiasing: the estimator, its compiled engine and the reference engine."""

@@ -1,0 +1,95 @@
+"""How features and weights lie in memory for the compiled engine."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from fairmiss.adversarial.strips import WIDTH
+
+# All weights are rows of one matrix with a column for each hidden unit, so that one Adam update serves them all.
+SCALARS, OUTPUT, BIAS, FIRST_FEATURE = range(4)
+# Places in the row of scalars. The adversary has three weights.
+OUTPUT_BIAS, SHARPNESS, ADVERSARY_BIAS, ADVERSARY_WEIGHTS = range(4)
+
+#: A column with fewer non-zero values than this share costs less as a list of entries.
+DENSE_SHARE = 0.3
+
+
+class Weights(NamedTuple):
+    """The networks' weights in their usual shapes. `sharpness` is the paper's c."""
+
+    hidden: np.ndarray
+    hidden_bias: np.ndarray
+    output: np.ndarray
+    output_bias: np.ndarray
+    sharpness: np.ndarray
+    adversary: np.ndarray
+    adversary_bias: np.ndarray
+
+
+class Entries(NamedTuple):
+    """A compressed sparse matrix: line `i` has `values[starts[i]:starts[i + 1]]` at the matching `places`."""
+
+    starts: np.ndarray
+    places: np.ndarray
+    values: np.ndarray
+
+
+class Features(NamedTuple):
+    """The dense columns as a block, and the others by row. An entry's place is its row in the weight matrix."""
+
+    dense: np.ndarray
+    entries: Entries
+
+
+def aligned_zeros(rows: int, columns: int, dtype: Any = np.float32) -> np.ndarray:
+    """Zeros that start on a cache line: a vector that straddles two lines loads at half speed."""
+    size = rows * columns * np.dtype(dtype).itemsize
+    raw = np.zeros(size + 64, np.uint8)
+    return raw[-raw.ctypes.data % 64 :][:size].view(dtype).reshape(rows, columns)
+
+
+def find_dense_columns(X: Any) -> np.ndarray:
+    """Mark the columns that are not one-hot or otherwise mostly zero."""
+    counts = np.bincount(X.indices, minlength=X.shape[1]) if sparse.issparse(X) else np.count_nonzero(X, axis=0)
+    return counts >= DENSE_SHARE * X.shape[0]
+
+
+def pack_features(X: Any, is_dense: np.ndarray) -> Features:
+    """Split a float32 array or CSR matrix."""
+    if sparse.issparse(X):
+        dense, rest = X[:, is_dense].toarray(), X[:, ~is_dense]
+    else:
+        dense, rest = X.compress(is_dense, axis=1), sparse.csr_array(X.compress(~is_dense, axis=1))
+    places = (rest.indices + FIRST_FEATURE + dense.shape[1]).astype(np.uint32)
+    return Features(np.ascontiguousarray(dense), Entries(rest.indptr.astype(np.uint32), places, rest.data))
+
+
+def _feature_rows(is_dense: np.ndarray) -> np.ndarray:
+    return FIRST_FEATURE + np.argsort(np.argsort(~is_dense, kind="stable"))
+
+
+def pack_weights(weights: Weights, is_dense: np.ndarray) -> np.ndarray:
+    """The weight matrix, padded with zeros to whole strips."""
+    features, units = weights.hidden.shape
+    matrix = aligned_zeros(FIRST_FEATURE + features, -(-units // WIDTH) * WIDTH)
+    scalars = np.hstack([weights.output_bias, weights.sharpness, weights.adversary_bias, weights.adversary])
+    matrix[SCALARS, : len(scalars)] = scalars
+    matrix[OUTPUT, :units] = weights.output
+    matrix[BIAS, :units] = weights.hidden_bias
+    matrix[_feature_rows(is_dense), :units] = weights.hidden
+    return matrix
+
+
+def unpack_weights(matrix: np.ndarray, is_dense: np.ndarray, units: int) -> Weights:
+    scalars = matrix[SCALARS].copy()
+    return Weights(
+        hidden=matrix[_feature_rows(is_dense), :units],
+        hidden_bias=matrix[BIAS, :units].copy(),
+        output=matrix[OUTPUT, :units].copy(),
+        output_bias=scalars[OUTPUT_BIAS],
+        sharpness=scalars[SHARPNESS],
+        adversary=scalars[ADVERSARY_WEIGHTS : ADVERSARY_WEIGHTS + 3],
+        adversary_bias=scalars[ADVERSARY_BIAS],
+    )

@@ -1,0 +1,133 @@
+"""The compiled engine's training loop."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from fairmiss.adversarial.adam import Schedule, advance, schedule
+from fairmiss.adversarial.backward import ROWS_PER_TABLE, SELECTOR_TYPE, dense_gradients, projection, sparse_gradients, subset_patterns
+from fairmiss.adversarial.epochs import Epoch, allocate_epoch, dequeue, enqueue, lay_out
+from fairmiss.adversarial.forward import forward, gather
+from fairmiss.adversarial.layout import BIAS, FIRST_FEATURE, SCALARS, Features, aligned_zeros
+from fairmiss.adversarial.losses import loss_slopes
+from fairmiss.adversarial.randomness import KEEP_PLACES, draw_dropout, shuffle
+from fairmiss.adversarial.strips import WIDTH
+from fairmiss.compiling import entry_point
+
+
+class Settings(NamedTuple):
+    epochs: int
+    batch_size: int
+    units: int
+    debias: bool
+    adversary_weight: float
+    keep_probability: float = 0.8
+
+
+class Workspace(NamedTuple):
+    """All that training writes, but for the weights."""
+
+    epoch: Epoch
+    moments: np.ndarray
+    gradients: np.ndarray
+    rows: np.ndarray
+    batch: np.ndarray
+    targets: np.ndarray
+    logits: np.ndarray
+    slopes: np.ndarray
+    gates: np.ndarray
+    kept: np.ndarray
+    kept_words: np.ndarray
+    real_units: np.ndarray
+    patterns: np.ndarray
+    selectors: np.ndarray
+    shuffle_state: np.ndarray
+    dropout_states: np.ndarray
+
+
+def train(
+    weights: np.ndarray, features: Features, targets: np.ndarray, settings: Settings, generator: np.random.Generator
+) -> Workspace:
+    """Train the weight matrix in place. `targets` has two float32 columns: the label and the group."""
+    steps = len(targets) // settings.batch_size
+    work = _allocate(weights, features, settings, steps, generator)
+    _train(weights, features, targets, settings, schedule(settings.epochs * steps, steps), work)
+    return work
+
+
+def _allocate(
+    weights: np.ndarray, features: Features, settings: Settings, steps: int, generator: np.random.Generator
+) -> Workspace:
+    weight_rows, width = weights.shape
+    words = -(-settings.batch_size // 32)
+    batch = np.zeros((words * 32, features.dense.shape[1] + 1), np.float32)
+    batch[:, 0] = 1
+    kept = aligned_zeros(words, width, np.uint32)
+    real_units = np.zeros_like(kept)
+    real_units[:, : settings.units] = 0xFFFFFFFF
+    # Only real units draw a state, so the masks are the same whatever padding this processor needs.
+    pairs = -(-settings.units // 2)
+    dropout_states = np.zeros((2, words, width // 2), np.uint64)
+    dropout_states[:, :, :pairs] = generator.integers(1, 2**64, (2, words, pairs), np.uint64)
+    return Workspace(
+        epoch=allocate_epoch(features, weight_rows, steps),
+        moments=aligned_zeros(2 * weight_rows, width).reshape(2, weight_rows, width),
+        gradients=aligned_zeros(2 * weight_rows, width).reshape(2, weight_rows, width),
+        rows=np.arange(weight_rows, dtype=np.uint32),
+        batch=batch,
+        targets=np.zeros((2, len(batch)), np.float32),
+        logits=np.zeros(len(batch), np.float32),
+        slopes=np.zeros((2, len(batch)), np.float32),
+        gates=aligned_zeros(words, width, np.uint32),
+        kept=kept,
+        kept_words=kept.reshape(-1).view(np.uint64),
+        real_units=real_units.reshape(-1).view(np.uint64),
+        patterns=subset_patterns(),
+        selectors=aligned_zeros(-(-settings.batch_size // ROWS_PER_TABLE), WIDTH, SELECTOR_TYPE),
+        shuffle_state=generator.integers(1, 2**64, 2, np.uint64),
+        dropout_states=dropout_states.reshape(2, -1),
+    )
+
+
+@entry_point
+def _train(
+    weights: np.ndarray, features: Features, targets: np.ndarray, settings: Settings, plan: Schedule, work: Workspace
+) -> None:
+    epoch, moments, gradients, rows, size = work.epoch, work.moments, work.gradients, work.rows, settings.batch_size
+    steps = len(targets) // size
+    first_sparse = FIRST_FEATURE + features.dense.shape[1]
+    keep = round(settings.keep_probability * 2**KEEP_PLACES)
+    scale, zero, one = np.float32(1 / settings.keep_probability), np.float32(0), np.float32(1)
+
+    for passed in range(0, settings.epochs * steps, steps):
+        shuffle(epoch.order, work.shuffle_state)
+        lay_out(features.entries, epoch)
+        for row in range(first_sparse, len(weights)):
+            idle = enqueue(epoch, row, size)
+            if idle:
+                advance(weights, moments, row, gradients, np.intp(SCALARS), zero, zero, plan, passed, idle)
+
+        for step in range(steps):
+            first = step * size
+            gather(features.dense, epoch.order, first, size, work.batch)
+            for member in range(size):
+                source = epoch.order[np.uintp(first + member)]
+                work.targets[0, member], work.targets[1, member] = targets[source, 0], targets[source, 1]
+            draw_dropout(work.kept_words, work.dropout_states, work.real_units, keep)
+            forward(weights, work.batch, epoch.by_row, first, size, work.kept, scale, work.gates, work.logits)
+            loss_slopes(weights, work.logits, work.targets, size, settings.debias, scale, work.slopes, gradients)
+
+            slots = dequeue(epoch, step, rows, first_sparse)
+            dense_gradients(weights, work.batch, work.slopes, work.gates, work.patterns, work.selectors, gradients)
+            sparse_gradients(
+                weights, epoch.by_column, epoch.cursors, rows, first_sparse, slots, first, size, work.slopes, work.gates, gradients
+            )
+
+            adverse_share = zero
+            for slot in range(slots):
+                if slot <= FIRST_FEATURE:  # Each row up to the bias is a tensor, and all the features' rows are one.
+                    shared = projection(gradients, slot, slot + 1 if slot <= BIAS else slots)
+                    adverse_share = -shared - np.float32(settings.adversary_weight)
+                row = np.intp(rows[slot])
+                span = 1 if slot < first_sparse else enqueue(epoch, row, size) - step
+                advance(weights, moments, row, gradients, slot, one, adverse_share, plan, passed + step, span)
