@@ -1,0 +1,56 @@
+"""What missing data, and the way they are handled, do to a classifier's fairness.
+
+This package runs studies and writes cubes. `fairmiss_analysis` reads them.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from fairmiss.adversarial.estimator import AdversarialDebiasing
+    from fairmiss.amputing import ampute
+    from fairmiss.demonstration import demo, demo_study
+    from fairmiss.errors import StudyError
+    from fairmiss.running.runner import run
+    from fairmiss.spec.mechanisms import MAR, MCAR, MNAR, NMAR, MAR_group_label, MAR_label
+    from fairmiss.spec.study import Study
+    from fairmiss.tables.complaints import generate_complaints
+
+# Each name is imported when first used, so that `fairmiss --help` loads no numerical library.
+_HOMES = {
+    "AdversarialDebiasing": "adversarial.estimator",
+    "Study": "spec.study",
+    "StudyError": "errors",
+    "ampute": "amputing",
+    "demo": "demonstration",
+    "demo_study": "demonstration",
+    "generate_complaints": "tables.complaints",
+    "run": "running.runner",
+    **dict.fromkeys(["MAR", "MCAR", "MNAR", "NMAR", "MAR_group_label", "MAR_label"], "spec.mechanisms"),
+}
+__all__ = [
+    "MAR",
+    "MCAR",
+    "MNAR",
+    "NMAR",
+    "AdversarialDebiasing",
+    "MAR_group_label",
+    "MAR_label",
+    "Study",
+    "StudyError",
+    "ampute",
+    "demo",
+    "demo_study",
+    "generate_complaints",
+    "run",
+]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'fairmiss' has no attribute {name!r}")
+    return getattr(import_module(f"fairmiss.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

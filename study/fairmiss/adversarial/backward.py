@@ -10,7 +10,7 @@ has a gradient of zero, and no slot. Of each pair, `own` is for the classifier's
 
 import numpy as np
 
-from fairmiss.adversarial.layout import BIAS, OUTPUT, Entries
+from fairmiss.adversarial.layout import BIAS, OUTPUT, Entries, aligned_zeros
 from fairmiss.adversarial.losses import ADVERSARY, CLASSIFIER
 from fairmiss.adversarial.strips import (
     HAS_LOOK_UP,
@@ -36,7 +36,9 @@ SELECTOR_TYPE = np.uint32 if HAS_LOOK_UP else np.float32
 def subset_patterns() -> np.ndarray:
     """For each row of a table, 1 in the lanes whose subset holds it."""
     subsets = np.arange(LANES) if HAS_LOOK_UP else np.ones(LANES, int)
-    return (subsets >> np.arange(ROWS_PER_TABLE)[:, None] & 1).astype(np.float32)
+    patterns = aligned_zeros(ROWS_PER_TABLE, LANES)
+    patterns[:] = subsets >> np.arange(ROWS_PER_TABLE)[:, None] & 1
+    return patterns
 
 
 @stripwise
@@ -61,14 +63,6 @@ def _add_selected(
     if HAS_LOOK_UP:
         return own + own_table.look_up(chosen), adverse + adverse_table.look_up(chosen)
     return own + own_table * chosen, adverse + adverse_table * chosen
-
-
-@stripwise
-def _add_gated(
-    own: Vector, adverse: Vector, own_value: Vector, adverse_value: Vector, gates: Memory, bit: Vector
-) -> tuple[Vector, Vector]:
-    is_open = gates.load().has(bit)
-    return own + own_value.where(is_open), adverse + adverse_value.where(is_open)
 
 
 @stripwise
@@ -121,18 +115,17 @@ def dense_gradients(
     for start in range(0, gates.shape[1], WIDTH):
         for table in range(len(selectors)):
             first = table * ROWS_PER_TABLE
-            _write_selector(at(selectors, (table, 0)), at(gates, (first >> 5, start)), np.uint32(first & 31))
+            _write_selector(at(selectors, (table, start)), at(gates, (first >> 5, start)), np.uint32(first & 31))
         for column in range(batch.shape[1]):
             own, adverse = zero_strips()
             for table in range(len(selectors)):
                 own_table, adverse_table = zero_vectors()
                 for member in range(ROWS_PER_TABLE):
                     row = np.uintp(table * ROWS_PER_TABLE + member)
-                    own_slope, adverse_slope = slopes[CLASSIFIER, row], slopes[ADVERSARY, row]
                     own_table, adverse_table = _add_to_tables(
-                        own_table, adverse_table, at(patterns, (member, 0)), batch[row, column], own_slope, adverse_slope
+                        own_table, adverse_table, at(patterns, (member, 0)), batch[row, column], slopes[CLASSIFIER, row], slopes[ADVERSARY, row]
                     )
-                own, adverse = _add_selected(own, adverse, own_table, adverse_table, at(selectors, (table, 0)))
+                own, adverse = _add_selected(own, adverse, own_table, adverse_table, at(selectors, (table, start)))
             _write_gradients(own, adverse, weights, BIAS + column, gradients, BIAS + column, start)
 
 
@@ -147,7 +140,8 @@ def sparse_gradients(
     first: int,
     count: int,
     slopes: np.ndarray,
-    gates: np.ndarray,
+    patterns: np.ndarray,
+    selectors: np.ndarray,
     gradients: np.ndarray,
 ) -> None:
     """The gradients of the batch's sparse columns. Each one's cursor moves on to its first entry after the batch."""
@@ -155,15 +149,15 @@ def sparse_gradients(
     for slot in range(first_slot, slots):
         column = rows[np.uintp(slot)]
         entry = begin = np.uintp(cursors[column])
-        for start in range(0, gates.shape[1], WIDTH):
+        for start in range(0, weights.shape[1], WIDTH):
             own, adverse = zero_strips()
             entry = begin
             while places[entry] < first + count:
-                row = places[entry] - first
-                own_value = values[entry] * slopes[CLASSIFIER, np.uintp(row)]
-                adverse_value = values[entry] * slopes[ADVERSARY, np.uintp(row)]
-                word, bit = at(gates, (row >> 5, start)), np.uint32(1 << (row & 31))
-                own, adverse = _add_gated(own, adverse, own_value, adverse_value, word, bit)
+                row = np.uintp(places[entry] - first)
+                table, member = row // np.uintp(ROWS_PER_TABLE), row % np.uintp(ROWS_PER_TABLE)
+                own_table, adverse_table = zero_vectors()
+                own_table, adverse_table = _add_to_tables(own_table, adverse_table, at(patterns, (member, 0)), values[entry], slopes[CLASSIFIER, row], slopes[ADVERSARY, row])
+                own, adverse = _add_selected(own, adverse, own_table, adverse_table, at(selectors, (table, start)))
                 entry += np.uintp(1)
             _write_gradients(own, adverse, weights, column, gradients, slot, start)
         cursors[column] = entry

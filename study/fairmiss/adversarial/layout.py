@@ -13,7 +13,7 @@ SCALARS, OUTPUT, BIAS, FIRST_FEATURE = range(4)
 OUTPUT_BIAS, SHARPNESS, ADVERSARY_BIAS, ADVERSARY_WEIGHTS = range(4)
 
 #: A column with fewer non-zero values than this share costs less as a list of entries.
-DENSE_SHARE = 0.3
+DENSE_SHARE = 0.25
 
 
 class Weights(NamedTuple):

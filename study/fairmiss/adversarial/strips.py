@@ -96,6 +96,13 @@ class Memory:
     def add(self, vector: Vector) -> None:
         self.store(self.load() + vector)
 
+    def copy(self, source: "Memory", count: Vector) -> None:
+        """Copy the first `count` floats, and touch no memory beyond them."""
+        builder = self.builder
+        mask = builder.icmp_signed("<", ir.Constant(_INTS, list(range(LANES))), count.value)
+        values = _call(builder, f"llvm.masked.load.v{LANES}f32.p0", _FLOATS, source.address, _INT(4), mask, ir.Constant(_FLOATS, None))
+        _call(builder, f"llvm.masked.store.v{LANES}f32.p0", ir.VoidType(), values, self.address, _INT(4), mask)
+
 
 class _Vectors(types.Type):
     def __init__(self, count: int) -> None:

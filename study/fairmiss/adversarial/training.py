@@ -8,20 +8,12 @@ from fairmiss.adversarial.adam import Schedule, advance, schedule
 from fairmiss.adversarial.backward import ROWS_PER_TABLE, SELECTOR_TYPE, dense_gradients, projection, sparse_gradients, subset_patterns
 from fairmiss.adversarial.epochs import Epoch, allocate_epoch, dequeue, enqueue, lay_out
 from fairmiss.adversarial.forward import forward, gather
-from fairmiss.adversarial.layout import BIAS, FIRST_FEATURE, SCALARS, Features, aligned_zeros
+from fairmiss.adversarial.layout import BIAS, FIRST_FEATURE, SCALARS, Features, Weights, aligned_zeros
 from fairmiss.adversarial.losses import loss_slopes
 from fairmiss.adversarial.randomness import KEEP_PLACES, draw_dropout, shuffle
+from fairmiss.adversarial.settings import Settings
 from fairmiss.adversarial.strips import WIDTH
 from fairmiss.compiling import entry_point
-
-
-class Settings(NamedTuple):
-    epochs: int
-    batch_size: int
-    units: int
-    debias: bool
-    adversary_weight: float
-    keep_probability: float = 0.8
 
 
 class Workspace(NamedTuple):
@@ -41,8 +33,24 @@ class Workspace(NamedTuple):
     real_units: np.ndarray
     patterns: np.ndarray
     selectors: np.ndarray
+    partial_sums: np.ndarray
     shuffle_state: np.ndarray
     dropout_states: np.ndarray
+
+
+def initial_weights(features: int, units: int, generator: np.random.Generator) -> Weights:
+    def glorot_uniform(inputs: int, outputs: int) -> np.ndarray:
+        return generator.uniform(-1, 1, (inputs, outputs)) * np.sqrt(6 / (inputs + outputs))
+
+    return Weights(
+        hidden=glorot_uniform(features, units),
+        hidden_bias=np.zeros(units),
+        output=glorot_uniform(units, 1).ravel(),
+        output_bias=np.zeros(()),
+        sharpness=np.ones(()),
+        adversary=glorot_uniform(3, 1).ravel(),
+        adversary_bias=np.zeros(()),
+    )
 
 
 def train(
@@ -83,7 +91,8 @@ def _allocate(
         kept_words=kept.reshape(-1).view(np.uint64),
         real_units=real_units.reshape(-1).view(np.uint64),
         patterns=subset_patterns(),
-        selectors=aligned_zeros(-(-settings.batch_size // ROWS_PER_TABLE), WIDTH, SELECTOR_TYPE),
+        selectors=aligned_zeros(-(-settings.batch_size // ROWS_PER_TABLE), width, SELECTOR_TYPE),
+        partial_sums=aligned_zeros(len(batch), WIDTH),
         shuffle_state=generator.integers(1, 2**64, 2, np.uint64),
         dropout_states=dropout_states.reshape(2, -1),
     )
@@ -114,13 +123,13 @@ def _train(
                 source = epoch.order[np.uintp(first + member)]
                 work.targets[0, member], work.targets[1, member] = targets[source, 0], targets[source, 1]
             draw_dropout(work.kept_words, work.dropout_states, work.real_units, keep)
-            forward(weights, work.batch, epoch.by_row, first, size, work.kept, scale, work.gates, work.logits)
+            forward(weights, work.batch, epoch.by_row, first, size, work.kept, scale, work.partial_sums, work.gates, work.logits)
             loss_slopes(weights, work.logits, work.targets, size, settings.debias, scale, work.slopes, gradients)
 
             slots = dequeue(epoch, step, rows, first_sparse)
             dense_gradients(weights, work.batch, work.slopes, work.gates, work.patterns, work.selectors, gradients)
             sparse_gradients(
-                weights, epoch.by_column, epoch.cursors, rows, first_sparse, slots, first, size, work.slopes, work.gates, gradients
+                weights, epoch.by_column, epoch.cursors, rows, first_sparse, slots, first, size, work.slopes, work.patterns, work.selectors, gradients
             )
 
             adverse_share = zero
