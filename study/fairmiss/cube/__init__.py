@@ -1,0 +1,1 @@
+"""From the journal's records to `cube.nc`."""

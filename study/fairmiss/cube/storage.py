@@ -1,0 +1,28 @@
+"""Writing `cube.nc` so that a whole cube is always there."""
+
+import os
+from pathlib import Path
+
+import xarray as xr
+
+from fairmiss.errors import StudyError
+
+_COUNTS = ("confusion", "baseline_confusion", "train_rows", "baseline_train_rows")
+
+
+def write_cube(cube: xr.Dataset, path: Path) -> None:
+    # netCDF truncates a file that it then fails to lock, as when a notebook has it open. So: write beside, and rename.
+    draft = path.with_name(f".{path.name}.draft")
+    encoding = {name: {"dtype": "int32", "_FillValue": -1} for name in _COUNTS} | {"rate": {"_FillValue": None}}
+    try:
+        cube.to_netcdf(draft, engine="netcdf4", encoding=encoding)
+        with draft.open("r+b") as file:
+            os.fsync(file.fileno())
+        draft.replace(path)
+    except (OSError, RuntimeError) as error:
+        raise StudyError(
+            f"Cannot write {path} ({error}). Finished fits are kept: see that the disk has room and, on Windows, that "
+            "no program has the cube open. Then run again."
+        ) from None
+    finally:
+        draft.unlink(missing_ok=True)

@@ -1,0 +1,1 @@
+"""Running a study: tasks, workers and the journal."""

@@ -1,0 +1,168 @@
+"""Running, resuming or extending a study, from its description to its cube."""
+
+import logging
+import tempfile
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from fairmiss.cube.assembly import assemble
+from fairmiss.cube.storage import write_cube
+from fairmiss.cube.troubles import cause_of, describe_troubles
+from fairmiss.errors import StudyError
+from fairmiss.running.agenda import Agenda
+from fairmiss.running.definitions import Definitions, define, describe_change
+from fairmiss.running.journal import Journal, open_journal
+from fairmiss.running.pool import Pool, count_jobs, open_pool
+from fairmiss.running.preflight import preflight
+from fairmiss.running.signals import stop_requests
+from fairmiss.running.watching import Meter, logging_to, spell_duration, talking
+from fairmiss.running.workload import Workload, import_folders, load_workload
+from fairmiss.spec.study import Study
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+log = logging.getLogger("fairmiss")
+CUBE, JOURNAL, LOG = "cube.nc", "journal.sqlite", "run.log"
+
+
+def run(
+    study: Study | str | PathLike[str],
+    out: str | PathLike[str] | None = None,
+    jobs: int | None = None,
+    *,
+    scheduler: str | None = None,
+    time_limit: float | None = None,
+    redo_changed: bool = False,
+    quiet: bool = False,
+) -> "xr.Dataset":
+    """Compute the cells that the folder does not hold yet, write `cube.nc` there, and return the cube.
+
+    Parameters
+    ----------
+    study : a study file's path, or a `Study`.
+    out : the folder for results. Default: `outputs/<study file's name>`; a `Study` built in Python keeps no files.
+    jobs : worker processes. Default: the cores that this process may use.
+    scheduler : the address of a Dask scheduler whose workers do the fits.
+    time_limit : seconds after which a fit, with its imputation, is stopped and recorded as failed.
+    redo_changed : where the data or a name's meaning has changed, replace the fits that depend on it.
+    quiet : show only warnings.
+
+    Raises `StudyError` for bad input. After Ctrl-C it writes the cube so far, then raises `KeyboardInterrupt`.
+    """
+    study = study if isinstance(study, Study) else Study.from_file(study)
+    jobs = count_jobs(jobs)
+    if time_limit is not None and not 0 < time_limit < 1e6:
+        raise StudyError(f"The time limit is {time_limit:g}. Give seconds, above 0 and below a million.")
+    with talking(quiet) as console, ExitStack() as stack:
+        workload, agenda = load_workload(study), Agenda(study)
+        folder = stack.enter_context(_output_folder(study, out))
+        journal = stack.enter_context(open_journal(folder / JOURNAL))
+        stack.enter_context(logging_to(folder / LOG))
+        changed = _changed_definitions(study, workload, journal, folder, redo_changed)
+        old_versions = _mark_finished(agenda, journal, changed)
+        total, pending = agenda.is_pending.size, int(agenda.is_pending.sum())
+
+        pool = None
+        if pending:
+            pool = stack.enter_context(closing(open_pool(workload, import_folders(study), jobs, scheduler)))
+            versions = preflight(pool, min(pool.jobs, pending), agenda.one_of_each(), study.problems(), time_limit)
+            for stored in old_versions:
+                if change := describe_change(stored, versions):
+                    log.warning("Library versions differ from those of stored fits: %s. The cube records both.", change)
+        stop = stack.enter_context(stop_requests())
+        journal.redefine(changed)
+        log.info("%s fits: %s stored, %s to do.", f"{total:,}", f"{total - pending:,}", f"{pending:,}")
+        try:
+            if pool:
+                with closing(pool), Meter(pending, console, quiet) as meter:
+                    _fit(pool, agenda, workload, journal, meter, time_limit, stop)
+        finally:
+            cube = assemble(study, workload, agenda, journal)
+            write_cube(cube, folder / CUBE)
+        for line in describe_troubles(cube.attrs):
+            log.warning(line)
+        if stop.is_set():
+            log.warning("Stopped. Finished fits are in %s; the same command goes on from here.", folder / CUBE)
+            raise KeyboardInterrupt
+        return cube
+
+
+def default_folder(study: Study) -> Path:
+    return Path("outputs", str(study.name))
+
+
+@contextmanager
+def _output_folder(study: Study, out: str | PathLike[str] | None) -> Iterator[Path]:
+    if out is None and study.name is None:
+        with tempfile.TemporaryDirectory() as scratch:
+            yield Path(scratch)
+        return
+    folder = default_folder(study) if out is None else Path(out).expanduser()
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise StudyError(f"Cannot make the folder {folder} ({error.strerror}). Choose another with --out.") from None
+    if (folder / CUBE).exists() and not (folder / JOURNAL).exists():
+        raise StudyError(
+            f"{folder} has a {CUBE} but no {JOURNAL}, so a run would replace results that it cannot go on from. "
+            "Move the cube away, or choose another folder with --out."
+        )
+    yield folder
+
+
+def _changed_definitions(study: Study, workload: Workload, journal: Journal, folder: Path, redo: bool) -> Definitions:
+    """The definitions that are new or differ. Without `redo`, it is an error if a stored fit depends on one."""
+    stored, changed, problems = journal.definitions(), {}, study.problems()
+    for key, definition in define(study, workload).items():
+        dataset, kind, name = key
+        change = describe_change(stored[key], definition) if key in stored else None
+        if change == "":
+            continue
+        changed[key] = definition
+        if change and (fits := journal.count_depending_on(key)):
+            problems.add(f"[{kind}.{name}]" if name else f"[{kind}]", f"{change} ({fits:,} stored fits on {dataset}).")
+    if problems.found and not redo:
+        raise StudyError(
+            "\n".join(problems.found) + f"\nThe results in {folder} are untouched. To replace just those fits, add "
+            "--redo-changed (redo_changed=True in Python). To keep them, use a new name or another folder with --out."
+        )
+    for line in problems.found:
+        log.info("Redoing: %s", line)
+    return changed
+
+
+def _mark_finished(agenda: Agenda, journal: Journal, changed: Definitions) -> list[dict[str, str]]:
+    """Take the stored fits that still hold off the agenda, and return the library versions that made them."""
+    numbers = set()
+    for *cell, versions in journal.finished_cells(but_for=changed):
+        if place := agenda.locate(tuple(cell)):
+            agenda.is_pending[place] = False
+            numbers.add(versions)
+    return [versions for number, versions in journal.versions().items() if number in numbers]
+
+
+def _fit(
+    pool: Pool,
+    agenda: Agenda,
+    workload: Workload,
+    journal: Journal,
+    meter: Meter,
+    time_limit: float | None,
+    stop: threading.Event,
+) -> None:
+    causes = set()
+    for batch in pool.results(agenda.tasks(workload, pool.jobs), time_limit, stop):
+        failures = [result for result in batch if "failure" in result.record]
+        for cell, record, _ in failures:
+            # A traceback is long and names this machine's files, so it goes to the log alone, once for each cause.
+            trace, cause = record.pop("traceback", ""), cause_of(record["failure"])
+            log.debug("Failed (%s): %s%s", cell, record["failure"], "" if cause in causes else f"\n{trace}".rstrip())
+            causes.add(cause)
+        journal.add(batch)
+        meter.advance(len(batch), len(failures))
+    log.info("Ran %s fits in %s.", f"{meter.done:,}", spell_duration(meter.seconds))

@@ -1,0 +1,52 @@
+"""The inside of a worker process. It imports little at first, so that it can soon ignore Ctrl-C and watch its parent."""
+
+import os
+import pickle
+import signal
+import sys
+import threading
+import time
+from contextlib import suppress
+from typing import Any
+
+STOP_SIGNALS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
+
+
+def serve(connection: Any, lifeline: Any, folders: list[str]) -> None:
+    """Take the workload, answer with the libraries' versions, then answer each task with a record for each cell."""
+    # A terminal or a batch system signals every process of a job. The parent decides what happens.
+    for number in STOP_SIGNALS:
+        signal.signal(number, signal.SIG_IGN)
+    threading.Thread(target=_exit_with_parent, args=(lifeline,), daemon=True).start()
+    sys.path.extend(folders)
+    # An estimator's chatter, from Python or from C, would tear the progress bar.
+    silence = os.open(os.devnull, os.O_WRONLY)
+    os.dup2(silence, 1)
+    os.dup2(silence, 2)
+
+    with suppress(EOFError, ConnectionError):
+        try:
+            from joblib import parallel_config
+
+            from fairmiss.running.fitting import perform
+            from fairmiss.running.process_facts import library_versions, peak_megabytes
+
+            workload = pickle.loads(connection.recv_bytes())
+        except Exception as error:
+            connection.send(f"{type(error).__name__}: {error}")
+            return
+        connection.send(library_versions(workload))
+        # One thread a worker, whatever `n_jobs` an estimator has.
+        with parallel_config(backend="sequential"):
+            while True:
+                task, started = connection.recv(), time.perf_counter()
+                for record in perform(workload, task):
+                    seconds, started = time.perf_counter() - started, time.perf_counter()
+                    connection.send(record | {"seconds": seconds, "megabytes": peak_megabytes()} if task.rows else record)
+
+
+def _exit_with_parent(lifeline: Any) -> None:
+    """The parent never writes to this pipe, and the system closes it however the parent ends."""
+    with suppress(EOFError, OSError):
+        lifeline.recv()
+    os._exit(1)

@@ -1,0 +1,63 @@
+"""The table `[dataset.NAME]`."""
+
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+import pandas as pd
+from pydantic import BeforeValidator, Field, ValidationInfo, field_validator, model_validator
+
+from fairmiss.errors import StudyError, listed
+from fairmiss.spec.base import Names, Section, as_list
+from fairmiss.spec.rules import Rule, check_rule
+
+
+class DatasetSpec(Section):
+    path: Path | None = None
+    data: pd.DataFrame | None = Field(default=None, exclude=True, repr=False)
+    columns: Names | None = None
+    missing: Annotated[list[str | int | float], BeforeValidator(as_list)] | None = None
+    keep: dict[str, Rule] = {}
+    label: str
+    favorable: Rule
+    group: Annotated[Names, Field(min_length=1)]
+    privileged: dict[str, Any]
+    unprivileged: dict[str, Any] = {}
+    features: Names | None = None
+    exclude: Names = []
+    categorical: Names = []
+    hidden: Names = []
+    incomplete: Names = []
+    cluster: str | None = None
+
+    @field_validator("privileged", "unprivileged", mode="before")
+    @classmethod
+    def _by_column(cls, rules: Any, info: ValidationInfo) -> dict[str, Any]:
+        group = info.data.get("group")
+        if not group:  # Its own fault is reported.
+            return {}
+        if isinstance(rules, dict) and set(rules) == set(group):
+            return {column: check_rule(rule) for column, rule in rules.items()}
+        if len(group) > 1:
+            raise StudyError(f"with several group columns, give a table with a rule for each of {listed(group)}.")
+        return {group[0]: check_rule(rules)}
+
+    @model_validator(mode="after")
+    def _has_one_source(self) -> Self:
+        if (self.path is None) == (self.data is None):
+            raise StudyError('give the file as path = "table.csv" or, from Python, a DataFrame as data, but not both.')
+        return self
+
+    @model_validator(mode="after")
+    def _roles_do_not_clash(self) -> Self:
+        label, features = [self.label], self.features or []
+        for first, second, fault in [
+            (label, self.group, "is both the label and the group. Choose another group."),
+            (label, features, "is the label, so it cannot be a feature. Take it out of features."),
+            (label + self.group, self.incomplete, "is the label or the group, which never get holes. Take it out of incomplete."),
+            (label + self.group, self.hidden, "is the label or the group, so it cannot be hidden. Take it out of hidden."),
+            (self.hidden, features, "is hidden, so it cannot be a feature. Take it out of one list."),
+            (self.exclude, features, "is both in features and in exclude. Take it out of one list."),
+        ]:
+            if both := [column for column in first if column in second]:
+                raise StudyError(f"{listed(both)} {fault}")
+        return self

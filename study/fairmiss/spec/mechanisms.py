@@ -1,0 +1,100 @@
+"""The missingness mechanisms' options."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, StrictBool, field_validator, model_validator
+
+from fairmiss.errors import StudyError, unknown
+from fairmiss.spec.base import Section, as_list, distinct
+from fairmiss.spec.rules import Rule
+
+#: Each built-in name, and the mechanism that it stands for.
+MECHANISMS = {name: name for name in ("MCAR", "MAR", "MNAR", "MAR_label", "MAR_group_label")} | {"NMAR": "MNAR"}
+
+
+def _as_weights(columns: Any) -> Any:
+    return columns if isinstance(columns, dict) else dict.fromkeys(distinct(list(map(str, as_list(columns)))), 1.0)
+
+
+class Mechanism(Section):
+    """A value is blanked with probability `sigmoid(strength * shape(z) + b)`, where b gives the rate asked for.
+
+    Parameters
+    ----------
+    on : the column that gives z, a list of columns, or a dict of their weights.
+    levels : the levels of a categorical driver that count as high, or a dict of them by column. Default: the rarer.
+    shape : "right" is z, "left" -z, "mid" -|z| and "tail" |z|.
+    strength : the change in the log odds of a hole for each unit of the shape.
+    where : rules by column. Only the rows that meet them all get holes, and the rate is the rate among them.
+    together : one random number for all of a row's columns, so that they go missing together.
+    by_cluster : one random number for all of a cluster's rows.
+    """
+
+    use: str
+    on: Annotated[dict[str, float], BeforeValidator(_as_weights)] = {}
+    levels: Any = None
+    shape: Literal["right", "left", "mid", "tail"] = "right"
+    strength: float = 1.0
+    where: dict[str, Rule] = {}
+    together: StrictBool = False
+    by_cluster: StrictBool = False
+
+    @field_validator("use")
+    @classmethod
+    def _is_built_in(cls, use: str) -> str:
+        if use not in MECHANISMS:
+            raise StudyError(unknown("built-in mechanism", use, MECHANISMS))
+        return MECHANISMS[use]
+
+    @field_validator("levels")
+    @classmethod
+    def _are_values(cls, levels: Any) -> Any:
+        lists = {key: as_list(each) for key, each in (levels if isinstance(levels, dict) else {None: levels}).items()}
+        if levels is None:
+            return None
+        if not all(each and all(isinstance(level, str | int | float) for level in each) for each in lists.values()):
+            raise StudyError('give the levels that count as high, like ["a", "b"], or a table of such lists by column.')
+        return lists.get(None, lists)
+
+    @model_validator(mode="after")
+    def _is_what_it_says(self) -> Self:
+        if self.use == "MCAR" and (self.on or self.levels or self.shape != "right" or self.strength != 1):
+            raise StudyError("MCAR has no driver, so it takes no on, levels, shape or strength. Use MAR or MNAR.")
+        if self.use.endswith("label") and (self.on or self.levels):
+            raise StudyError(f"{self.use} has a driver of its own, so it takes no on or levels. Use MAR.")
+        if self.strength == 0 or (self.on and not any(self.on.values())):
+            raise StudyError(f"with a strength or weights of 0 nothing drives the holes: that is MCAR, not {self.use}.")
+        return self
+
+
+class MCAR(Mechanism):
+    """Missing completely at random."""
+
+    use: str = "MCAR"
+
+
+class MAR(Mechanism):
+    """Missing at random: driven by being unprivileged, or by the complete columns in `on`."""
+
+    use: str = "MAR"
+
+
+class MNAR(Mechanism):
+    """Missing not at random: driven by the value itself, or by the hidden columns in `on`."""
+
+    use: str = "MNAR"
+
+
+class MAR_label(Mechanism):
+    """Driven by having the favourable label."""
+
+    use: str = "MAR_label"
+
+
+class MAR_group_label(Mechanism):
+    """Driven by being unprivileged and having the favourable label."""
+
+    use: str = "MAR_group_label"
+
+
+NMAR = MNAR

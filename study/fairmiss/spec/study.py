@@ -1,0 +1,138 @@
+"""A whole study, from a file or from Python."""
+
+import json
+import math
+import tomllib
+from os import PathLike
+from pathlib import Path
+from typing import Any, Self
+
+from pydantic import PrivateAttr, ValidationError, ValidationInfo, field_validator
+
+from fairmiss.errors import Problems, StudyError, unknown
+from fairmiss.spec.base import Section, explain
+from fairmiss.spec.dataset import DatasetSpec
+from fairmiss.spec.grid import Grid, Split
+from fairmiss.spec.mechanisms import MECHANISMS, Mechanism
+from fairmiss.spec.methods import IMPUTERS, MODELS, Imputer, Model
+
+MOST_CELLS = 5_000_000
+_BUILT_IN: dict[str, Any] = {"dataset": {}, "mechanism": MECHANISMS, "imputer": IMPUTERS, "model": MODELS}
+
+
+class Study(Section):
+    """The study file's tables, as keyword arguments. A dataset may give a DataFrame as `data` in place of `path`.
+
+    >>> Study(
+    ...     grid={"datasets": ["loans"], "mechanisms": ["young"], "rates": [0.3], "models": ["logistic"], "seeds": 10},
+    ...     dataset={"loans": {"data": frame, "label": "approved", "favorable": 1, "group": "sex",
+    ...                        "privileged": "male", "incomplete": ["income"]}},
+    ...     mechanism={"young": MAR(on="age", shape="left")},
+    ... )
+    """
+
+    grid: Grid
+    split: Split = Split()
+    dataset: dict[str, DatasetSpec] = {}
+    mechanism: dict[str, Mechanism] = {}
+    imputer: dict[str, Imputer] = {}
+    model: dict[str, Model] = {}
+    _file: Path | None = PrivateAttr(default=None)
+    _folder: Path = PrivateAttr(default_factory=Path.cwd)
+
+    def __init__(self, _file: Path | None = None, /, **tables: Any) -> None:
+        try:
+            super().__init__(**tables)
+        except ValidationError as error:
+            raise explain(error, str(_file or "Study")) from None
+        if _file:
+            self._file, self._folder = _file, _file.absolute().parent
+        self._check_grid()
+
+    @classmethod
+    def from_file(cls, path: str | PathLike[str]) -> Self:
+        file = Path(path)
+        try:
+            tables = tomllib.loads(file.read_text(encoding="utf-8-sig"))
+        except OSError as error:
+            raise StudyError(f"{file}: cannot read the study file ({error.strerror}). Check the path.") from None
+        except UnicodeDecodeError:
+            raise StudyError(f"{file}: this is not UTF-8 text. Give a study file in TOML, saved as UTF-8.") from None
+        except tomllib.TOMLDecodeError as error:
+            hint = "Text goes in double quotes, and a path with backslashes in single quotes."
+            raise StudyError(f"{file}: this is not valid TOML. {error}. {hint}") from None
+        return cls(file, **tables)
+
+    @field_validator("mechanism", "imputer", "model", mode="before")
+    @classmethod
+    def _fill_in_use(cls, tables: Any, info: ValidationInfo) -> Any:
+        """A table with a built-in name tunes that built-in, and an estimator stands for a table that uses it."""
+
+        def filled(name: str, table: Any) -> Any:
+            if hasattr(table, "get_params"):
+                return {"use": table}
+            return {"use": name} | table if isinstance(table, dict) and name in _BUILT_IN[str(info.field_name)] else table
+
+        return {name: filled(name, table) for name, table in tables.items()} if isinstance(tables, dict) else tables
+
+    def _check_grid(self) -> None:
+        problems = self.problems()
+        for kind, built_in in _BUILT_IN.items():
+            tables = getattr(self, kind)
+            for name in getattr(self.grid, f"{kind}s"):
+                if not name or (name not in tables and name not in built_in and not (kind == "model" and "." in name)):
+                    mend = f" Or define it in a table [{kind}.{name}]."
+                    problems.add(f"[grid] {kind}s", unknown(kind, name, [*tables, *built_in]) + mend)
+        for name, mechanism in self.mechanism.items():
+            if MECHANISMS.get(name, mechanism.use) != mechanism.use:
+                problems.add(f"[mechanism.{name}] use", f"a mechanism named {name} cannot be {mechanism.use}. Rename it.")
+        for name in self.grid.datasets:
+            if self.grid.mechanisms and name in self.dataset and not self.dataset[name].incomplete:
+                problems.add(f"[dataset.{name}] incomplete", "the grid adds holes, so list the columns that get them.")
+        cells = math.prod(len(values) or 1 for values in dict(self.grid).values()) * (self.split.folds or 1)
+        if cells > MOST_CELLS:
+            problems.add("[grid]", f"{cells:,} cells are past the limit of {MOST_CELLS:,}. Split it into several studies.")
+        problems.raise_any()
+
+    def problems(self) -> Problems:
+        return Problems(str(self._file or "Study"))
+
+    @property
+    def name(self) -> str | None:
+        return self._file.stem if self._file else None
+
+    def locate(self, path: Path) -> Path:
+        return self._folder / path.expanduser()
+
+    @property
+    def mechanisms(self) -> dict[str, Mechanism]:
+        return {name: self.mechanism.get(name) or Mechanism(use=name) for name in self.grid.mechanisms}
+
+    @property
+    def imputers(self) -> dict[str, Imputer]:
+        return {name: self.imputer.get(name) or Imputer(use=name) for name in self.grid.imputers}
+
+    @property
+    def models(self) -> dict[str, Model]:
+        return {name: self.model.get(name) or Model(use=name) for name in self.grid.models}
+
+    def resolved(self) -> dict[str, Any]:
+        """What each name in the grid stands for, with the defaults filled in, as plain JSON values."""
+        tables = {
+            "grid": dict(self.grid),
+            "split": self.split.model_dump(exclude={"test_size" if self.split.folds else "folds"}),
+            "dataset": {name: self.dataset[name].model_dump() for name in self.grid.datasets},
+            "mechanism": {name: mechanism.model_dump() for name, mechanism in self.mechanisms.items()},
+            "imputer": {name: dict(each) | {"params": each.all_params} for name, each in self.imputers.items()},
+            "model": {name: dict(each) | {"params": each.all_params} for name, each in self.models.items()},
+        }
+        return json.loads(json.dumps(tables, default=_plain))
+
+
+def _plain(value: Any) -> Any:
+    """A Python object as JSON that is the same in every process, which its `repr` need not be."""
+    if hasattr(value, "__qualname__"):
+        return f"{value.__module__}.{value.__qualname__}"
+    if hasattr(value, "get_params"):
+        return {"class": type(value), **value.get_params(deep=False)}
+    return value.tolist() if hasattr(value, "tolist") else str(value).split(" at 0x")[0]

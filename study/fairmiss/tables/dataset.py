@@ -1,0 +1,141 @@
+"""A dataset, ready to study: its rows chosen, its label and group worked out, and its features coded."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from fairmiss.errors import Problems, StudyError
+from fairmiss.spec.dataset import DatasetSpec
+from fairmiss.spec.rules import spell_rule
+from fairmiss.tables.columns import Columns, fold
+from fairmiss.tables.matching import rows_meeting
+from fairmiss.tables.reading import read_table
+
+#: Rows times columns after one-hot encoding: 8 GB for a model that needs a dense matrix.
+MOST_ENCODED_CELLS = 10**9
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """Features are in the order of their folded names, so the order of a file's columns changes nothing."""
+
+    features: list[str]
+    values: np.ndarray
+    is_categorical: np.ndarray
+    incomplete: list[str]
+    favorable: np.ndarray
+    privileged: np.ndarray
+    clusters: np.ndarray | None
+    #: How many rows were read, left out for each reason, and used.
+    row_counts: dict[str, int]
+
+    def take(self, rows: np.ndarray) -> "Dataset":
+        """A copy of some rows. Clusters matter only to the split of the whole, and are left behind."""
+        arrays = {name: getattr(self, name)[rows] for name in ("values", "favorable", "privileged")}
+        return replace(self, **arrays, clusters=None)
+
+    def with_values(self, values: np.ndarray) -> "Dataset":
+        """The same rows with other values. Any further columns are numbers."""
+        is_categorical = np.pad(self.is_categorical, (0, values.shape[1] - len(self.is_categorical)))
+        return replace(self, values=values, is_categorical=is_categorical)
+
+
+def load_columns(spec: DatasetSpec, path: Path | None) -> Columns:
+    frame = spec.data if path is None else read_table(path, spec.columns)
+    if frame is None or frame.empty:
+        raise StudyError("the table has no rows.")
+    return Columns(frame, spec.missing, spec.categorical)
+
+
+def prepare_dataset(spec: DatasetSpec, columns: Columns, problems: Problems, table: str) -> tuple[Dataset, Columns]:
+    """The dataset, and all the columns of the rows that it uses. Raises if there is any problem."""
+    _check_names(spec, columns, problems, table)
+    used, row_counts = _choose_rows(spec, columns, problems, table)
+    columns = columns.take(used)
+    favorable = privileged = np.ones(len(columns), bool)
+    with problems.at(f"{table} favorable"):
+        favorable = _two_sides(columns, {spec.label: spec.favorable}, "the label has one class")
+    with problems.at(f"{table} privileged"):
+        privileged = _two_sides(columns, spec.privileged, "there is no unprivileged group")
+
+    others = [spec.label, *spec.hidden, *([spec.cluster] if spec.cluster else [])]
+    chosen = set(map(fold, columns.names)) - set(map(fold, others + spec.exclude))
+    features = sorted(chosen if spec.features is None else set(map(fold, spec.features)))
+    for name in features:
+        with problems.at(f"{table} features"):
+            if np.isnan(columns.for_fitting(name).values).all():
+                raise StudyError(f'"{name}" has no values in the rows used. Leave it out of the features.')
+    if not features:
+        problems.add(f"{table} features", "no column is left to be a feature. List at least one.")
+    for name in spec.incomplete:
+        if fold(name) not in features:
+            problems.add(f"{table} incomplete", f'"{name}" is not a feature, so its holes would change nothing. Make it one.')
+    problems.raise_any()
+
+    width = sum(len(columns[name].levels or [name]) for name in features)
+    if width * len(columns) > MOST_ENCODED_CELLS:
+        fault = f"{len(columns):,} rows by {width:,} encoded columns is past the limit of {MOST_ENCODED_CELLS:,} cells."
+        problems.add(f"{table} features", f"{fault} Use fewer rows, features or levels.")
+        problems.raise_any()
+    dataset = Dataset(
+        features=features,
+        values=np.array([columns[name].values for name in features]).T,
+        is_categorical=np.array([columns[name].levels is not None for name in features]),
+        incomplete=sorted(set(map(fold, spec.incomplete))),
+        favorable=favorable,
+        privileged=privileged,
+        clusters=number_clusters(columns, spec.cluster),
+        row_counts=row_counts | {"favorable": int(favorable.sum()), "privileged": int(privileged.sum())},
+    )
+    return dataset, columns
+
+
+def number_clusters(columns: Columns, name: str | None) -> np.ndarray | None:
+    """Clusters numbered from 0. A row with none is a cluster of its own."""
+    return np.unique(columns[name].values, return_inverse=True, equal_nan=False)[1] if name else None
+
+
+def _check_names(spec: DatasetSpec, columns: Columns, problems: Problems, table: str) -> None:
+    for key in ("label", "group", "keep", "features", "exclude", "categorical", "hidden", "incomplete", "cluster"):
+        names = getattr(spec, key) or []
+        for name in [names] if isinstance(names, str) else names:
+            with problems.at(f"{table} {key}"):
+                columns.position(name)
+    problems.raise_any()
+
+
+def _choose_rows(spec: DatasetSpec, columns: Columns, problems: Problems, table: str) -> tuple[np.ndarray, dict[str, int]]:
+    tests = {}
+    with problems.at(f"{table} keep"):
+        tests["not kept"] = rows_meeting(columns, spec.keep)
+    with problems.at(f"{table} label"):
+        tests["no label"] = rows_meeting(columns, {spec.label: {"present": True}})
+    with problems.at(f"{table} group"):
+        tests["no group"] = rows_meeting(columns, {name: {"present": True} for name in spec.group})
+    if spec.unprivileged:
+        with problems.at(f"{table} privileged"):
+            privileged = rows_meeting(columns, spec.privileged)
+            with problems.at(f"{table} unprivileged"):
+                unprivileged = rows_meeting(columns, spec.unprivileged)
+                if both := (privileged & unprivileged).sum():
+                    raise StudyError(f"{both:,} rows meet both this rule and privileged. Make the two exclusive.")
+                tests["in neither group"] = privileged | unprivileged
+    problems.raise_any()
+
+    used, counts = np.ones(len(columns), bool), {"read": len(columns)}
+    for reason, passes in tests.items():
+        counts[reason] = int((used & ~passes).sum())
+        used &= passes
+    if not used.any():
+        problems.add(f"{table} keep", "none of the rows kept has both a label and a group. Loosen the rules.")
+        problems.raise_any()
+    return used, counts | {"used": int(used.sum())}
+
+
+def _two_sides(columns: Columns, rules: dict[str, object], fault: str) -> np.ndarray:
+    rows = rows_meeting(columns, rules)
+    if rows.all():
+        name, rule = next(iter(rules.items()))
+        raise StudyError(f"every row used has {name} = {spell_rule(rule)}, so {fault}. {columns[name].describe_values()}")
+    return rows

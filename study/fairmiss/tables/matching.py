@@ -1,0 +1,71 @@
+"""Which rows meet a rule. A hole meets none, but for `present = false`."""
+
+import logging
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from fairmiss.errors import StudyError
+from fairmiss.spec.rules import COMPARISONS, spell_rule
+from fairmiss.tables.columns import Column, Columns, fold
+
+log = logging.getLogger("fairmiss")
+
+
+def rows_meeting(columns: Columns, rules: dict[str, Any]) -> np.ndarray:
+    """The rows that meet every column's rule. It is an error if there are none."""
+    rows = np.ones(len(columns), bool)
+    for name, rule in rules.items():
+        column = columns[name]
+        met = _meets(column, rule)
+        if not met.any():
+            raise StudyError(f"no row has {name} = {spell_rule(rule)}. {column.describe_values()}")
+        for value in _values_in(rule):
+            if not _meets(column, value).any():
+                log.warning("No row has %s = %s. Is it misspelt? %s", name, spell_rule(value), column.describe_values())
+        rows &= met
+    if not rows.any():
+        raise StudyError(f"no row meets all of {spell_rule(rules)} at once. Loosen one of them.")
+    return rows
+
+
+def _values_in(rule: Any) -> list[Any]:
+    if isinstance(rule, list):
+        return [value for part in rule for value in _values_in(part)]
+    if isinstance(rule, dict):
+        return _values_in(rule["not"]) if "not" in rule else []
+    return [rule]
+
+
+def _meets(column: Column, rule: Any) -> np.ndarray:
+    if isinstance(rule, list):
+        return np.logical_or.reduce([_meets(column, part) for part in rule])
+    if isinstance(rule, dict):
+        return np.logical_and.reduce([_meets_condition(column, *condition) for condition in rule.items()])
+    if column.levels is None:
+        return column.values == pd.to_numeric(rule, errors="coerce")
+    return _where_spelling(column, lambda spelling: spelling == fold(rule))
+
+
+def _meets_condition(column: Column, condition: str, operand: Any) -> np.ndarray:
+    is_present = ~np.isnan(column.values)
+    if condition == "present":
+        return is_present == operand
+    if condition == "not":
+        return is_present & ~_meets(column, operand)
+    if condition == "starts_with":
+        return _where_spelling(column, lambda spelling: spelling.startswith(fold(operand)))
+    if column.levels is None:
+        return COMPARISONS[condition](column.values, operand)
+    numbers = pd.to_numeric(np.array(column.levels, dtype=object), errors="coerce")
+    if np.isnan(numbers).any():
+        fault = column.doubt or f'"{column.name}" holds text. {column.describe_values()}'
+        raise StudyError(f"{condition} compares numbers. {fault}")
+    return np.isin(column.values, np.flatnonzero(COMPARISONS[condition](numbers, operand)))
+
+
+def _where_spelling(column: Column, holds: Any) -> np.ndarray:
+    values = np.unique(column.values[~np.isnan(column.values)])
+    spellings = [column.levels[int(value)] if column.levels else value for value in values]
+    return np.isin(column.values, values[[bool(holds(fold(spelling))) for spelling in spellings]])

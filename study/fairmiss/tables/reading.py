@@ -1,0 +1,37 @@
+"""Reading a delimited text file."""
+
+import warnings
+from pathlib import Path
+
+import pandas as pd
+
+from fairmiss.errors import StudyError
+
+_DELIMITERS = ",;\t"
+
+
+def read_table(path: Path, columns: list[str] | None) -> pd.DataFrame:
+    """The file's cells, indexed by row as a spreadsheet numbers them. Only empty cells are missing so far."""
+    try:
+        with path.open(encoding="utf-8-sig") as file:
+            first_line = file.readline()
+        # pandas only warns when it drops the cells of rows that are longer than the header.
+        with warnings.catch_warnings(action="error", category=pd.errors.ParserWarning):
+            frame = pd.read_csv(
+                path,
+                sep=max(_DELIMITERS, key=first_line.count),
+                names=columns,
+                index_col=False,
+                keep_default_na=False,
+                na_values=[""],
+                skipinitialspace=True,
+                low_memory=False,
+            )
+    except OSError as error:
+        raise StudyError(f"cannot read {path} ({error.strerror}). Paths start from the study file's folder.") from None
+    except UnicodeDecodeError:
+        raise StudyError(f'{path} is not UTF-8 text. Save it as "CSV UTF-8".') from None
+    except (pd.errors.ParserError, pd.errors.ParserWarning, pd.errors.EmptyDataError) as error:
+        raise StudyError(f"{path} is not a table with one header row: {str(error).strip()}") from None
+    frame.index += 1 if columns else 2
+    return frame
