@@ -69,8 +69,12 @@ def test_gradients_equal_tensorflows_on_the_same_weights_batch_and_dropout(rows,
     with fitted_aif360(X, targets, settings._replace(epochs=20), seed=3) as model:
         work, unpack = train_compiled(read_weights(model), X, targets, settings)
         order = work.epoch.order
-        (uniform,) = [op for op in model.sess.graph.get_operations() if "dropout" in op.name and op.type == "RandomUniform"]
-        inputs = feed(model, X[order], targets[order], 0.8) | {uniform.outputs[0]: 0.9 * dropout_bits(work, rows, units)}
+        (uniform,) = [
+            op for op in model.sess.graph.get_operations() if "dropout" in op.name and op.type == "RandomUniform"
+        ]
+        inputs = feed(model, X[order], targets[order], 0.8) | {
+            uniform.outputs[0]: 0.9 * dropout_bits(work, rows, units)
+        }
         expected = model.sess.run([step.inputs[-1] for step in adam_steps(model)], inputs)
 
     # After one step from rest, Adam's stored mean is the gradient times a constant.

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from fairmiss.amputing import ampute
     from fairmiss.demonstration import demo, demo_study
     from fairmiss.errors import StudyError
+    from fairmiss.running.planning import plan
     from fairmiss.running.runner import run
     from fairmiss.spec.mechanisms import MAR, MCAR, MNAR, NMAR, MAR_group_label, MAR_label
     from fairmiss.spec.study import Study
@@ -25,6 +26,7 @@ _HOMES = {
     "demo": "demonstration",
     "demo_study": "demonstration",
     "generate_complaints": "tables.complaints",
+    "plan": "running.planning",
     "run": "running.runner",
     **dict.fromkeys(["MAR", "MCAR", "MNAR", "NMAR", "MAR_group_label", "MAR_label"], "spec.mechanisms"),
 }
@@ -42,6 +44,7 @@ __all__ = [
     "demo",
     "demo_study",
     "generate_complaints",
+    "plan",
     "run",
 ]
 

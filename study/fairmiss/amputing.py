@@ -58,5 +58,7 @@ def ampute(
     holed = frame.copy()
     for name, holes in draw_holes(plan, np.ones(len(frame), bool), check_rate(rate), seed).items():
         cells = frame.iloc[:, coded.position(name)]
-        holed.isetitem(coded.position(name), cells.astype("boolean" if cells.dtype == bool else cells.dtype).mask(holes))
+        holed.isetitem(
+            coded.position(name), cells.astype("boolean" if cells.dtype == bool else cells.dtype).mask(holes)
+        )
     return holed

@@ -123,7 +123,12 @@ def dense_gradients(
                 for member in range(ROWS_PER_TABLE):
                     row = np.uintp(table * ROWS_PER_TABLE + member)
                     own_table, adverse_table = _add_to_tables(
-                        own_table, adverse_table, at(patterns, (member, 0)), batch[row, column], slopes[CLASSIFIER, row], slopes[ADVERSARY, row]
+                        own_table,
+                        adverse_table,
+                        at(patterns, (member, 0)),
+                        batch[row, column],
+                        slopes[CLASSIFIER, row],
+                        slopes[ADVERSARY, row],
                     )
                 own, adverse = _add_selected(own, adverse, own_table, adverse_table, at(selectors, (table, start)))
             _write_gradients(own, adverse, weights, BIAS + column, gradients, BIAS + column, start)
@@ -156,7 +161,14 @@ def sparse_gradients(
                 row = np.uintp(places[entry] - first)
                 table, member = row // np.uintp(ROWS_PER_TABLE), row % np.uintp(ROWS_PER_TABLE)
                 own_table, adverse_table = zero_vectors()
-                own_table, adverse_table = _add_to_tables(own_table, adverse_table, at(patterns, (member, 0)), values[entry], slopes[CLASSIFIER, row], slopes[ADVERSARY, row])
+                own_table, adverse_table = _add_to_tables(
+                    own_table,
+                    adverse_table,
+                    at(patterns, (member, 0)),
+                    values[entry],
+                    slopes[CLASSIFIER, row],
+                    slopes[ADVERSARY, row],
+                )
                 own, adverse = _add_selected(own, adverse, own_table, adverse_table, at(selectors, (table, start)))
                 entry += np.uintp(1)
             _write_gradients(own, adverse, weights, column, gradients, slot, start)

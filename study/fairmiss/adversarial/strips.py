@@ -100,7 +100,15 @@ class Memory:
         """Copy the first `count` floats, and touch no memory beyond them."""
         builder = self.builder
         mask = builder.icmp_signed("<", ir.Constant(_INTS, list(range(LANES))), count.value)
-        values = _call(builder, f"llvm.masked.load.v{LANES}f32.p0", _FLOATS, source.address, _INT(4), mask, ir.Constant(_FLOATS, None))
+        values = _call(
+            builder,
+            f"llvm.masked.load.v{LANES}f32.p0",
+            _FLOATS,
+            source.address,
+            _INT(4),
+            mask,
+            ir.Constant(_FLOATS, None),
+        )
         _call(builder, f"llvm.masked.store.v{LANES}f32.p0", ir.VoidType(), values, self.address, _INT(4), mask)
 
 
@@ -167,7 +175,9 @@ def at(typing: Any, array: Any, index: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         indices = zip(cgutils.unpack_tuple(builder, values[1]), index, strict=True)
         wide = [context.cast(builder, value, kind, types.intp) for value, kind in indices]
-        return cgutils.get_item_pointer(context, builder, array, context.make_array(array)(context, builder, values[0]), wide)
+        return cgutils.get_item_pointer(
+            context, builder, array, context.make_array(array)(context, builder, values[0]), wide
+        )
 
     return types.CPointer(array.dtype)(array, index), generate
 

@@ -5,7 +5,14 @@ from typing import NamedTuple
 import numpy as np
 
 from fairmiss.adversarial.adam import Schedule, advance, schedule
-from fairmiss.adversarial.backward import ROWS_PER_TABLE, SELECTOR_TYPE, dense_gradients, projection, sparse_gradients, subset_patterns
+from fairmiss.adversarial.backward import (
+    ROWS_PER_TABLE,
+    SELECTOR_TYPE,
+    dense_gradients,
+    projection,
+    sparse_gradients,
+    subset_patterns,
+)
 from fairmiss.adversarial.epochs import Epoch, allocate_epoch, dequeue, enqueue, lay_out
 from fairmiss.adversarial.forward import forward, gather
 from fairmiss.adversarial.layout import BIAS, FIRST_FEATURE, SCALARS, Features, Weights, aligned_zeros
@@ -123,13 +130,35 @@ def _train(
                 source = epoch.order[np.uintp(first + member)]
                 work.targets[0, member], work.targets[1, member] = targets[source, 0], targets[source, 1]
             draw_dropout(work.kept_words, work.dropout_states, work.real_units, keep)
-            forward(weights, work.batch, epoch.by_row, first, size, work.kept, scale, work.partial_sums, work.gates, work.logits)
+            forward(
+                weights,
+                work.batch,
+                epoch.by_row,
+                first,
+                size,
+                work.kept,
+                scale,
+                work.partial_sums,
+                work.gates,
+                work.logits,
+            )
             loss_slopes(weights, work.logits, work.targets, size, settings.debias, scale, work.slopes, gradients)
 
             slots = dequeue(epoch, step, rows, first_sparse)
             dense_gradients(weights, work.batch, work.slopes, work.gates, work.patterns, work.selectors, gradients)
             sparse_gradients(
-                weights, epoch.by_column, epoch.cursors, rows, first_sparse, slots, first, size, work.slopes, work.patterns, work.selectors, gradients
+                weights,
+                epoch.by_column,
+                epoch.cursors,
+                rows,
+                first_sparse,
+                slots,
+                first,
+                size,
+                work.slopes,
+                work.patterns,
+                work.selectors,
+                gradients,
             )
 
             adverse_share = zero

@@ -1,6 +1,7 @@
 """Building the cube from the journal."""
 
 import json
+import math
 from collections import Counter
 from importlib import metadata
 from typing import Any
@@ -25,6 +26,8 @@ _OF_A_TEST = {
     "group_roc_auc": ("group",),
     "group_calibration": ("group",),
 }
+# Counts take 4 bytes and the other numbers 8.
+_HEADER_BYTES, _MEAN_BYTES_PER_NUMBER = 70_000, 7
 _LABELS = {"test": TESTS, "group": GROUPS, "outcome": OUTCOMES}
 
 
@@ -40,7 +43,9 @@ def assemble(study: Study, workload: Workload, agenda: Agenda, journal: Journal)
     for name, long_name in LONG_NAMES.items():
         by_fit = np.moveaxis(arrays.pop(name), 0, 4)
         inner = () if by_fit.ndim == 5 else ("test", *_OF_A_TEST.get(name, ()))
-        flags = {"flag_values": np.arange(4, dtype=np.int8), "flag_meanings": STATUS_MEANINGS} if name == "status" else {}
+        flags = (
+            {"flag_values": np.arange(4, dtype=np.int8), "flag_meanings": STATUS_MEANINGS} if name == "status" else {}
+        )
         dimensions = ("dataset", "mechanism", "rate", "imputer", "model", "seed", *inner)
         variables[name] = dimensions, by_fit.take(holes, axis=1), {"long_name": long_name} | flags
         baseline = {"long_name": f"{long_name}, with no holes added"} | flags
@@ -78,6 +83,15 @@ def assemble(study: Study, workload: Workload, agenda: Agenda, journal: Journal)
     for name in OTHER_LONG_NAMES.keys() & cube.variables.keys():
         cube[name].attrs["long_name"] = OTHER_LONG_NAMES[name]
     return cube
+
+
+def cube_bytes(study: Study) -> int:
+    """About the size of the study's `cube.nc`."""
+    grid = study.grid
+    per_test = sum(math.prod(len(_LABELS[each]) for each in _OF_A_TEST.get(name, ())) for name in LONG_NAMES)
+    per_cell = _MEAN_BYTES_PER_NUMBER * (len(TESTS) * (per_test - len(_OF_A_FIT) - 1) + len(_OF_A_FIT) + 1)
+    per_holes = len(grid.datasets) * len(grid.seeds) * (study.split.folds or 1) * len(grid.imputers) * len(grid.models)
+    return _HEADER_BYTES + per_cell * per_holes * (1 + max(len(grid.mechanisms) * len(grid.rates), 1))
 
 
 def _read_fits(agenda: Agenda, journal: Journal) -> tuple[dict[str, np.ndarray], np.ndarray, dict[str, str]]:

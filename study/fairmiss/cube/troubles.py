@@ -30,7 +30,9 @@ class Tally:
 
     def as_json(self) -> str:
         entries = sorted(self._by_cause.values(), key=lambda entry: (-entry["fits"], entry["reason"]))
-        return json.dumps([each | {"example": str(each["example"]), "models": sorted(each["models"])} for each in entries])
+        return json.dumps(
+            [each | {"example": str(each["example"]), "models": sorted(each["models"])} for each in entries]
+        )
 
 
 def describe_troubles(attributes: dict[Any, Any]) -> list[str]:

@@ -20,7 +20,10 @@ class Agenda:
         grid = study.grid
         self.seeds = seed_axis(grid.seeds, study.split)
         self.datasets, self.imputers, self.models = grid.datasets, grid.imputers, grid.models
-        self.holes = [(NO_HOLES, 0.0), *((mechanism, rate) for mechanism in grid.mechanisms for rate in grid.rates if rate)]
+        self.holes = [
+            (NO_HOLES, 0.0),
+            *((mechanism, rate) for mechanism in grid.mechanisms for rate in grid.rates if rate),
+        ]
         axes: list[list[Any]] = [self.seeds, self.datasets, self.holes, self.imputers, self.models]
         self._places = [{label: place for place, label in enumerate(axis)} for axis in axes]
         self.is_pending = np.ones([len(axis) for axis in axes], bool)

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from fairmiss.running.workload import Workload
 from fairmiss.spec.study import Study
 from fairmiss.stages.drivers import HolePlan
-from fairmiss.running.workload import Workload
 from fairmiss.tables.dataset import Dataset
 
 #: By dataset, kind and name. Entries under "data" are checksums.

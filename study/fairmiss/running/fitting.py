@@ -125,7 +125,9 @@ def _add_holes(workload: Workload, cell: Cell) -> _Holed:
     original = np.arange(len(test_rows))
     amputed = np.where(was_given_holes, len(test_rows) + np.cumsum(was_given_holes) - 1, original)
     complete_cases = amputed[~np.isnan(test.values[amputed]).any(axis=1)]
-    return _Holed(train, test, {"original": original, "amputed": amputed, "complete_cases": complete_cases}, realised_rate)
+    return _Holed(
+        train, test, {"original": original, "amputed": amputed, "complete_cases": complete_cases}, realised_rate
+    )
 
 
 def _impute(workload: Workload, name: str, seed: int, holed: _Holed, shared_fits: dict[str, _Fit]) -> _Imputed:
@@ -133,7 +135,9 @@ def _impute(workload: Workload, name: str, seed: int, holed: _Holed, shared_fits
     train = holed.train.take(imputer.training_rows(holed.train.values))
     filled = imputer.transform(train.values)
     is_unchanged = np.array_equal(filled, holed.train.values)
-    return _Imputed(train.with_values(filled), imputer.transform(holed.test.values), shared_fits if is_unchanged else None)
+    return _Imputed(
+        train.with_values(filled), imputer.transform(holed.test.values), shared_fits if is_unchanged else None
+    )
 
 
 def _fit_and_count(workload: Workload, cell: Cell, holed: _Holed, imputed: _Imputed) -> Record:
@@ -148,5 +152,8 @@ def _fit_and_count(workload: Workload, cell: Cell, holed: _Holed, imputed: _Impu
         fits[cell.model] = _Fit(estimator, facts | {"train_accuracy": float(np.mean(decisions == train.favorable))})
     fit = fits[cell.model]
     predictions = decide(model, fit.estimator, X_test)
-    tests = {name: count(test.favorable[rows], test.privileged[rows], predictions[rows]) for name, rows in holed.test_sets.items()}
+    tests = {
+        name: count(test.favorable[rows], test.privileged[rows], predictions[rows])
+        for name, rows in holed.test_sets.items()
+    }
     return fit.facts | {"tests": tests}

@@ -38,7 +38,9 @@ class Journal:
 
     def count_depending_on(self, key: tuple[str, str, str]) -> int:
         condition, values = _depending_on(*key)
-        return self._connection.execute(f"SELECT count(*) FROM fits WHERE NOT failed AND {condition}", values).fetchone()[0]
+        return self._connection.execute(
+            f"SELECT count(*) FROM fits WHERE NOT failed AND {condition}", values
+        ).fetchone()[0]
 
     def redefine(self, definitions: Definitions) -> None:
         """Store definitions and, in the same transaction, drop the fits that were made under other ones."""

@@ -67,18 +67,19 @@ def run(
         old_versions = _mark_finished(agenda, journal, changed)
         total, pending = agenda.is_pending.size, int(agenda.is_pending.sum())
 
-        pool = None
+        pool, stop = None, stack.enter_context(stop_requests())
         if pending:
             pool = stack.enter_context(closing(open_pool(workload, import_folders(study), jobs, scheduler)))
-            versions = preflight(pool, min(pool.jobs, pending), agenda.one_of_each(), study.problems(), time_limit)
+            versions = preflight(
+                pool, min(pool.jobs, pending), agenda.one_of_each(), study.problems(), time_limit, stop
+            )
             for stored in old_versions:
-                if change := describe_change(stored, versions):
+                if versions and (change := describe_change(stored, versions)):
                     log.warning("Library versions differ from those of stored fits: %s. The cube records both.", change)
-        stop = stack.enter_context(stop_requests())
         journal.redefine(changed)
         log.info("%s fits: %s stored, %s to do.", f"{total:,}", f"{total - pending:,}", f"{pending:,}")
         try:
-            if pool:
+            if pool and not stop.is_set():
                 with closing(pool), Meter(pending, console, quiet) as meter:
                     _fit(pool, agenda, workload, journal, meter, time_limit, stop)
         finally:
@@ -92,17 +93,13 @@ def run(
         return cube
 
 
-def default_folder(study: Study) -> Path:
-    return Path("outputs", str(study.name))
-
-
 @contextmanager
 def _output_folder(study: Study, out: str | PathLike[str] | None) -> Iterator[Path]:
     if out is None and study.name is None:
         with tempfile.TemporaryDirectory() as scratch:
             yield Path(scratch)
         return
-    folder = default_folder(study) if out is None else Path(out).expanduser()
+    folder = study.default_folder if out is None else Path(out).expanduser()
     try:
         folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:

@@ -42,7 +42,9 @@ def serve(connection: Any, lifeline: Any, folders: list[str]) -> None:
                 task, started = connection.recv(), time.perf_counter()
                 for record in perform(workload, task):
                     seconds, started = time.perf_counter() - started, time.perf_counter()
-                    connection.send(record | {"seconds": seconds, "megabytes": peak_megabytes()} if task.rows else record)
+                    connection.send(
+                        record | {"seconds": seconds, "megabytes": peak_megabytes()} if task.rows else record
+                    )
 
 
 def _exit_with_parent(lifeline: Any) -> None:

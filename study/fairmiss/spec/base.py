@@ -57,5 +57,7 @@ def _in_words(fault: Any) -> str:
         return "this is required. Add it."
     if fault["type"] in ("value_error", "unknown_key"):
         return fault["msg"].removeprefix("Value error, ")
-    wanted = "should be a table" if fault["type"] in ("model_type", "dict_type") else fault["msg"].removeprefix("Input ")
+    wanted = (
+        "should be a table" if fault["type"] in ("model_type", "dict_type") else fault["msg"].removeprefix("Input ")
+    )
     return f"{wanted[0].lower()}{wanted[1:]}, but is {quoted(fault['input'])[:80]}."

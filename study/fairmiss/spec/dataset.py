@@ -25,6 +25,7 @@ class DatasetSpec(Section):
     features: Names | None = None
     exclude: Names = []
     categorical: Names = []
+    binary: dict[str, Rule] = {}
     hidden: Names = []
     incomplete: Names = []
     cluster: str | None = None
@@ -53,8 +54,16 @@ class DatasetSpec(Section):
         for first, second, fault in [
             (label, self.group, "is both the label and the group. Choose another group."),
             (label, features, "is the label, so it cannot be a feature. Take it out of features."),
-            (label + self.group, self.incomplete, "is the label or the group, which never get holes. Take it out of incomplete."),
-            (label + self.group, self.hidden, "is the label or the group, so it cannot be hidden. Take it out of hidden."),
+            (
+                label + self.group,
+                self.incomplete,
+                "is the label or the group, which never get holes. Take it out of incomplete.",
+            ),
+            (
+                label + self.group,
+                self.hidden,
+                "is the label or the group, so it cannot be hidden. Take it out of hidden.",
+            ),
             (self.hidden, features, "is hidden, so it cannot be a feature. Take it out of one list."),
             (self.exclude, features, "is both in features and in exclude. Take it out of one list."),
         ]:

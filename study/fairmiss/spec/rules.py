@@ -18,11 +18,13 @@ def check_rule(rule: Any) -> Any:
     if isinstance(rule, list | tuple) and rule:
         return [check_rule(part) for part in rule]
     if not isinstance(rule, dict) or not rule:
-        raise StudyError(f'{quoted(rule)} is not a rule. Give a value, a list, or a condition like {{ above = 25 }}.')
+        raise StudyError(f"{quoted(rule)} is not a rule. Give a value, a list, or a condition like {{ above = 25 }}.")
     for key, operand in rule.items():
         if key not in _CONDITIONS:
             raise StudyError(unknown("condition", str(key), _CONDITIONS))
-        wanted, kind = {"starts_with": ("text", str), "present": ("true or false", bool)}.get(key, ("a number", int | float))
+        wanted, kind = {"starts_with": ("text", str), "present": ("true or false", bool)}.get(
+            key, ("a number", int | float)
+        )
         if key != "not" and not isinstance(operand, kind):
             raise StudyError(f"{key} takes {wanted}, not {quoted(operand)}.")
     return {key: check_rule(operand) for key, operand in rule.items()}

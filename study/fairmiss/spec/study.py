@@ -71,7 +71,9 @@ class Study(Section):
         def filled(name: str, table: Any) -> Any:
             if hasattr(table, "get_params"):
                 return {"use": table}
-            return {"use": name} | table if isinstance(table, dict) and name in _BUILT_IN[str(info.field_name)] else table
+            return (
+                {"use": name} | table if isinstance(table, dict) and name in _BUILT_IN[str(info.field_name)] else table
+            )
 
         return {name: filled(name, table) for name, table in tables.items()} if isinstance(tables, dict) else tables
 
@@ -85,13 +87,17 @@ class Study(Section):
                     problems.add(f"[grid] {kind}s", unknown(kind, name, [*tables, *built_in]) + mend)
         for name, mechanism in self.mechanism.items():
             if MECHANISMS.get(name, mechanism.use) != mechanism.use:
-                problems.add(f"[mechanism.{name}] use", f"a mechanism named {name} cannot be {mechanism.use}. Rename it.")
+                problems.add(
+                    f"[mechanism.{name}] use", f"a mechanism named {name} cannot be {mechanism.use}. Rename it."
+                )
         for name in self.grid.datasets:
             if self.grid.mechanisms and name in self.dataset and not self.dataset[name].incomplete:
                 problems.add(f"[dataset.{name}] incomplete", "the grid adds holes, so list the columns that get them.")
         cells = math.prod(len(values) or 1 for values in dict(self.grid).values()) * (self.split.folds or 1)
         if cells > MOST_CELLS:
-            problems.add("[grid]", f"{cells:,} cells are past the limit of {MOST_CELLS:,}. Split it into several studies.")
+            problems.add(
+                "[grid]", f"{cells:,} cells are past the limit of {MOST_CELLS:,}. Split it into several studies."
+            )
         problems.raise_any()
 
     def problems(self) -> Problems:
@@ -100,6 +106,10 @@ class Study(Section):
     @property
     def name(self) -> str | None:
         return self._file.stem if self._file else None
+
+    @property
+    def default_folder(self) -> Path:
+        return Path("outputs", self.name or "study")
 
     def locate(self, path: Path) -> Path:
         return self._folder / path.expanduser()

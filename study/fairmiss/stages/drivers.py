@@ -46,7 +46,10 @@ class HolePlan:
         return HolePlan(
             self.mechanism,
             {name: eligible[rows] for name, eligible in self.eligible.items()},
-            {name: [replace(each, values=each.values[rows]) for each in drivers] for name, drivers in self.drivers.items()},
+            {
+                name: [replace(each, values=each.values[rows]) for each in drivers]
+                for name, drivers in self.drivers.items()
+            },
             clusters=None,
         )
 
@@ -71,7 +74,11 @@ def plan_holes(mechanism: Mechanism, columns: Columns, roles: Roles) -> HolePlan
             raise StudyError(f'no row that may get holes has a value of "{name}" to lose. Loosen where.')
         if drivers[name] and not varies(driver_scores(mechanism, drivers[name], eligible[name])[eligible[name]]):
             why = "on a two-valued driver gives every row the same chance" if mechanism.shape in ("mid", "tail") else ""
-            fault = f'shape = "{mechanism.shape}" {why}' if why else "its driver is the same in every row that may get holes"
+            fault = (
+                f'shape = "{mechanism.shape}" {why}'
+                if why
+                else "its driver is the same in every row that may get holes"
+            )
             raise StudyError(f'{fault}, so "{name}" would be MCAR, not {mechanism.use}. Use another shape or driver.')
     return HolePlan(mechanism, eligible, drivers, roles.clusters if mechanism.by_cluster else None)
 
@@ -158,7 +165,9 @@ def _check_what_it_depends_on(mechanism: Mechanism, columns: Columns, roles: Rol
         if roles.label and fold(name) == fold(roles.label):
             raise StudyError(f'on names "{name}", which is the label. Use MAR_label.')
         if mechanism.use == "MNAR" and roles.hidden is not None and fold(name) not in unseen:
-            raise StudyError(f'on names "{name}", which is observed: that is MAR, not MNAR. Add it to hidden, or use MAR.')
+            raise StudyError(
+                f'on names "{name}", which is observed: that is MAR, not MNAR. Add it to hidden, or use MAR.'
+            )
         if holes and [fold(name)] != incomplete:
             fault = "that is not MAR" if mechanism.use == "MAR" else "those rows have no driver"
             raise StudyError(f'on names "{name}", which has {holes:,} holes: {fault}. Drive it by a complete column.')

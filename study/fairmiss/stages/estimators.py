@@ -26,7 +26,9 @@ def build(method: Method, seed: int) -> Any:
         _check_names(method.params, method.use.get_params())
         estimator = clone(method.use).set_params(**method.params)
     open_seeds = [
-        name for name, value in estimator.get_params().items() if name.split("__")[-1] == "random_state" and value is None
+        name
+        for name, value in estimator.get_params().items()
+        if name.split("__")[-1] == "random_state" and value is None
     ]
     return estimator.set_params(**{name: stream_seed(seed, method.KIND, name) for name in open_seeds})
 
@@ -83,7 +85,9 @@ def fit_model(model: Model, seed: int, X: Any, favorable: np.ndarray, privileged
 
         # Platt scaling gives the margins the probabilities that thresholds, Brier scores and calibration need.
         estimator = CalibratedClassifierCV(estimator, cv=_PLATT_FOLDS, ensemble=False)
-    groups = {"sensitive_features": privileged.astype(int)} if has_fit_parameter(estimator, "sensitive_features") else {}
+    groups = (
+        {"sensitive_features": privileged.astype(int)} if has_fit_parameter(estimator, "sensitive_features") else {}
+    )
     estimator.fit(_input(model, X), favorable.astype(int), **groups)
     return estimator
 
@@ -97,7 +101,9 @@ def decide(model: Model, estimator: Any, X: Any) -> np.ndarray:
         ranks = _finite(estimator.decision_function(_input(model, X)))
     # An estimator from elsewhere may have a rule of its own.
     has_own_rule = not (model.built_in or model.threshold)
-    decisions = _finite(estimator.predict(_input(model, X))) == 1 if has_own_rule else probabilities > (model.threshold or 0.5)
+    decisions = (
+        _finite(estimator.predict(_input(model, X))) == 1 if has_own_rule else probabilities > (model.threshold or 0.5)
+    )
     return np.column_stack([decisions, ranks, probabilities])
 
 

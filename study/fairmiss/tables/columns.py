@@ -38,7 +38,9 @@ class Column:
         if self.levels is None and len(values) > 10:
             return f"Values in that column run from {values[0]:g} to {values[-1]:g}."
         commonest = np.sort(np.argsort(-counts, kind="stable")[:12])
-        shown = [f"{quoted(self.levels[int(values[i])] if self.levels else values[i])} ({counts[i]})" for i in commonest]
+        shown = [
+            f"{quoted(self.levels[int(values[i])] if self.levels else values[i])} ({counts[i]})" for i in commonest
+        ]
         more = f" and {len(values) - len(shown)} more" if len(values) > len(shown) else ""
         return f"Values in that column: {', '.join(shown)}{more}."
 

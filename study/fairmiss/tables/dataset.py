@@ -8,7 +8,7 @@ import numpy as np
 from fairmiss.errors import Problems, StudyError
 from fairmiss.spec.dataset import DatasetSpec
 from fairmiss.spec.rules import spell_rule
-from fairmiss.tables.columns import Columns, fold
+from fairmiss.tables.columns import Column, Columns, fold
 from fairmiss.tables.matching import rows_meeting
 from fairmiss.tables.reading import read_table
 
@@ -59,29 +59,18 @@ def prepare_dataset(spec: DatasetSpec, columns: Columns, problems: Problems, tab
     with problems.at(f"{table} privileged"):
         privileged = _two_sides(columns, spec.privileged, "there is no unprivileged group")
 
-    others = [spec.label, *spec.hidden, *([spec.cluster] if spec.cluster else [])]
-    chosen = set(map(fold, columns.names)) - set(map(fold, others + spec.exclude))
-    features = sorted(chosen if spec.features is None else set(map(fold, spec.features)))
-    for name in features:
-        with problems.at(f"{table} features"):
-            if np.isnan(columns.for_fitting(name).values).all():
-                raise StudyError(f'"{name}" has no values in the rows used. Leave it out of the features.')
-    if not features:
-        problems.add(f"{table} features", "no column is left to be a feature. List at least one.")
-    for name in spec.incomplete:
-        if fold(name) not in features:
-            problems.add(f"{table} incomplete", f'"{name}" is not a feature, so its holes would change nothing. Make it one.')
+    features = _code_features(spec, columns, problems, table)
     problems.raise_any()
 
-    width = sum(len(columns[name].levels or [name]) for name in features)
+    width = sum(len(column.levels or [name]) for name, column in features.items())
     if width * len(columns) > MOST_ENCODED_CELLS:
         fault = f"{len(columns):,} rows by {width:,} encoded columns is past the limit of {MOST_ENCODED_CELLS:,} cells."
         problems.add(f"{table} features", f"{fault} Use fewer rows, features or levels.")
         problems.raise_any()
     dataset = Dataset(
-        features=features,
-        values=np.array([columns[name].values for name in features]).T,
-        is_categorical=np.array([columns[name].levels is not None for name in features]),
+        features=list(features),
+        values=np.array([column.values for column in features.values()]).T,
+        is_categorical=np.array([column.levels is not None for column in features.values()]),
         incomplete=sorted(set(map(fold, spec.incomplete))),
         favorable=favorable,
         privileged=privileged,
@@ -97,7 +86,18 @@ def number_clusters(columns: Columns, name: str | None) -> np.ndarray | None:
 
 
 def _check_names(spec: DatasetSpec, columns: Columns, problems: Problems, table: str) -> None:
-    for key in ("label", "group", "keep", "features", "exclude", "categorical", "hidden", "incomplete", "cluster"):
+    for key in (
+        "label",
+        "group",
+        "keep",
+        "features",
+        "exclude",
+        "categorical",
+        "binary",
+        "hidden",
+        "incomplete",
+        "cluster",
+    ):
         names = getattr(spec, key) or []
         for name in [names] if isinstance(names, str) else names:
             with problems.at(f"{table} {key}"):
@@ -105,7 +105,9 @@ def _check_names(spec: DatasetSpec, columns: Columns, problems: Problems, table:
     problems.raise_any()
 
 
-def _choose_rows(spec: DatasetSpec, columns: Columns, problems: Problems, table: str) -> tuple[np.ndarray, dict[str, int]]:
+def _choose_rows(
+    spec: DatasetSpec, columns: Columns, problems: Problems, table: str
+) -> tuple[np.ndarray, dict[str, int]]:
     tests = {}
     with problems.at(f"{table} keep"):
         tests["not kept"] = rows_meeting(columns, spec.keep)
@@ -133,9 +135,35 @@ def _choose_rows(spec: DatasetSpec, columns: Columns, problems: Problems, table:
     return used, counts | {"used": int(used.sum())}
 
 
+def _code_features(spec: DatasetSpec, columns: Columns, problems: Problems, table: str) -> dict[str, Column]:
+    others = [spec.label, *spec.hidden, *spec.exclude, *([spec.cluster] if spec.cluster else [])]
+    chosen = set(map(fold, columns.names)) - set(map(fold, others))
+    names = sorted(chosen if spec.features is None else set(map(fold, spec.features)))
+    if not names:
+        problems.add(f"{table} features", "no column is left to be a feature. List at least one.")
+    for key in ("incomplete", "binary"):
+        for name in getattr(spec, key):
+            if fold(name) not in names:
+                problems.add(f"{table} {key}", f'"{name}" is not a feature. Make it one, or take it out of {key}.')
+
+    features, rules = {}, {fold(name): rule for name, rule in spec.binary.items()}
+    for name in names:
+        with problems.at(f"{table} {'binary' if name in rules else 'features'}"):
+            column = columns[name] if name in rules else columns.for_fitting(name)
+            if np.isnan(column.values).all():
+                raise StudyError(f'"{column.name}" has no values in the rows used. Leave it out of the features.')
+            if name in rules:
+                is_met = rows_meeting(columns, {column.name: rules[name]})
+                column = Column(column.name, np.where(np.isnan(column.values), np.nan, is_met), ["no", "yes"])
+            features[name] = column
+    return features
+
+
 def _two_sides(columns: Columns, rules: dict[str, object], fault: str) -> np.ndarray:
     rows = rows_meeting(columns, rules)
     if rows.all():
         name, rule = next(iter(rules.items()))
-        raise StudyError(f"every row used has {name} = {spell_rule(rule)}, so {fault}. {columns[name].describe_values()}")
+        raise StudyError(
+            f"every row used has {name} = {spell_rule(rule)}, so {fault}. {columns[name].describe_values()}"
+        )
     return rows

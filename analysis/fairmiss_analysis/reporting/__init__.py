@@ -1,0 +1,1 @@
+"""The tables, the page and the terminal summary."""

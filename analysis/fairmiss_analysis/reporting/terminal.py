@@ -1,0 +1,64 @@
+"""A summary of a cube for the terminal."""
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from fairmiss_analysis.reporting.overview import Overview, signed
+
+_MOST_MODELS = 8
+_COLUMN_WIDTH = 19
+
+
+def print_summary(cube: xr.Dataset) -> None:
+    """For each dataset and model: its baseline, and the change in the parity gap by mechanism and imputer."""
+    overview, console = Overview(cube), Console(markup=False, highlight=False, emoji=False)
+    baselines = overview.baselines.drop_duplicates(["dataset", "model"])
+    for row in baselines.head(_MOST_MODELS).itertuples():
+        imputer = f" and {row.imputer}" if _imputers_differ(overview, row.dataset, row.model) else ""
+        console.print(f"\n{row.model} on {row.dataset}", style="bold")
+        console.print(
+            f"With no holes{imputer}: parity gap {signed(row.estimate)}, accuracy {row.accuracy:.3f} "
+            f"(majority class {row.majority:.3f})."
+        )
+        changes = overview.changes[
+            (overview.changes["dataset"] == row.dataset) & (overview.changes["model"] == row.model)
+        ]
+        imputers = changes["imputer"].unique()
+        per_table = max(1, console.width // _COLUMN_WIDTH - 1)
+        for first in range(0, len(imputers), per_table):
+            console.print(_table(changes[changes["imputer"].isin(imputers[first : first + per_table])]))
+    if len(baselines) > _MOST_MODELS:
+        console.print(f"\nThe report has {len(baselines) - _MOST_MODELS} more.")
+    if overview.rates:
+        console.print(
+            f"\nThe gap is the unprivileged group's selection rate minus the other's, on the {overview.test} test rows. "
+            "± is a 95% interval for the population. * marks a change that survives Holm's correction.",
+            style="dim",
+        )
+    console.print(f"\n{overview.finding()}")
+    for line in overview.cautions():
+        console.print(line, style="yellow")
+
+
+def _imputers_differ(overview: Overview, dataset: str, model: str) -> bool:
+    """As they do where the data came with holes."""
+    rows = overview.baselines[(overview.baselines["dataset"] == dataset) & (overview.baselines["model"] == model)]
+    return rows["accuracy"].nunique() > 1
+
+
+def _table(changes: pd.DataFrame) -> Table:
+    table = Table("change in gap", box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    for imputer in changes["imputer"].unique():
+        table.add_column(Text(imputer), overflow="fold")
+    for mechanism, rows in changes.groupby("mechanism", sort=False):
+        cells = []
+        for row in rows.itertuples():
+            margin = "" if np.isnan(row.ci_high) else f" ± {row.ci_high - row.estimate:.3f}"
+            cells.append(Text(f"{signed(row.estimate)}{margin}{' *' * row.clear}", style="bold" if row.clear else ""))
+        table.add_row(Text(str(mechanism)), *cells)
+    return table

@@ -1,0 +1,3 @@
+from fairmiss.cli import main
+
+main()
