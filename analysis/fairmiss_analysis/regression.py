@@ -24,11 +24,12 @@ class _Term(NamedTuple):
 
 
 def effects(cube: xr.Dataset, metric: str, inference: str = "population") -> pd.DataFrame:
-    """Fit `(metric - baseline) ~ 0 + mechanism + mechanism:(rate - mean rate)` for each dataset, imputer, model and test.
+    """Fit `(metric - baseline) ~ 0 + mechanism + mechanism:(rate - mean rate)`, leaving out rate 0.
 
-    Rate 0 is left out. The cells of one seed share a split, so errors are clustered by seed, with t quantiles on one
-    degree of freedom fewer than there are seeds. `term` is `mean_change` (at the mean rate), `slope` (for a rise in
-    rate of 1), or either of them `vs` another mechanism: this row's mechanism minus that one.
+    There is one regression for each dataset, imputer, model and test set. The cells of one seed share a split, so
+    errors are clustered by seed, with t quantiles on one degree of freedom fewer than there are seeds. `term` is
+    `mean_change` (at the mean rate), `slope` (for a rise in rate of 1), or either of them `vs` another mechanism:
+    this row's mechanism minus that one.
     """
     return infer(estimate_effects(cube, metric), metric, inference, cube.attrs)
 
@@ -50,7 +51,7 @@ def estimate_effects(cube: xr.Dataset, metric: str) -> pd.DataFrame:
     names = [_COEFFICIENTS[c] + ("" if other == own else f" vs {mechanisms[other]}") for c, own, other in terms]
     fits = [_fit(each, rates, terms) for each in changes.values.reshape(-1, *changes.shape[-3:])] if terms else []
     columns = {
-        name: np.concatenate([fit[position] for fit in fits] or [[]])
+        name: np.concatenate([fit[position] for fit in fits] or [np.empty(0)])
         for position, name in enumerate(("estimate", "std_error", "n_seeds", "note"))
     }
     return table.assign(term=names * len(cells), **columns)

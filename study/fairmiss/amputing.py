@@ -11,9 +11,10 @@ from fairmiss.spec.base import as_list
 from fairmiss.spec.grid import check_rate
 from fairmiss.spec.mechanisms import Mechanism
 from fairmiss.spec.rules import check_rule
+from fairmiss.spelling import fold
 from fairmiss.stages.drivers import Roles, plan_holes
 from fairmiss.stages.holes import draw_holes
-from fairmiss.tables.columns import Columns, fold
+from fairmiss.tables.columns import Columns
 from fairmiss.tables.dataset import number_clusters
 from fairmiss.tables.matching import rows_meeting
 

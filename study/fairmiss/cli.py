@@ -29,10 +29,10 @@ RedoChanged = Annotated[
 
 
 @contextmanager
-def _exit_status(*bad_input: type[Exception]) -> Iterator[None]:
+def _exit_status(bad_input: type[Exception] = StudyError) -> Iterator[None]:
     try:
         yield
-    except (StudyError, *bad_input) as error:
+    except bad_input as error:
         print(error, file=sys.stderr)
         raise typer.Exit(BAD_INPUT) from None
     except KeyboardInterrupt:

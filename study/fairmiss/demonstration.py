@@ -1,4 +1,4 @@
-"""A small study on generated complaints, in which dropping rows distorts fairness and imputing them does not."""
+"""A small study on generated complaints, in which dropping rows looks harmless until the label drives the holes."""
 
 from os import PathLike
 from typing import Any

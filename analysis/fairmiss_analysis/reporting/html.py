@@ -1,5 +1,6 @@
 """The page: one file, with its numbers as JSON and a script that draws the ones that the reader picks."""
 
+import math
 from typing import Any
 
 import jinja2
@@ -82,5 +83,4 @@ def _columns(table: pd.DataFrame, with_p_values: bool = False) -> dict[str, Any]
 
 
 def _numbers(values: pd.Series) -> list[float | None]:
-    rounded = values.to_numpy(float).round(5)
-    return np.where(np.isfinite(rounded), rounded, None).tolist()  # type: ignore[call-overload]
+    return [value if math.isfinite(value) else None for value in values.to_numpy(float).round(5).tolist()]

@@ -57,15 +57,18 @@ class Overview:
 
     @cached_property
     def baselines(self) -> pd.DataFrame:
-        """By dataset, imputer and model, with no holes: accuracy, that of always giving the commoner answer, the gap."""
+        """With no holes: the gap, the accuracy and the majority class's share, by dataset, imputer and model."""
         cube = self.cube.sel(test=self.test)
         counts = cube["baseline_confusion"].sum("group", skipna=False)
         share = counts.sel(outcome=["tp", "fn"]).sum("outcome") / counts.sum("outcome", skipna=False)
         gaps = means(cube, HEADLINE, baseline=True)
-        return gaps[["dataset", "imputer", "model", "estimate", "ci_low", "ci_high"]].assign(
+        table = gaps[["dataset", "imputer", "model", "estimate", "ci_low", "ci_high"]].assign(
             accuracy=means(cube, "accuracy", baseline=True)["estimate"],
-            majority=np.maximum(share, 1 - share).mean("seed").values.ravel(),  # type: ignore[attr-defined]
+            majority=(0.5 + abs(share - 0.5)).mean("seed").values.ravel(),
         )
+        # Imputers have different baselines only where the data came with holes.
+        kinds = table.groupby(["dataset", "model"])[["accuracy", "estimate"]].transform("nunique", dropna=False)
+        return table.assign(imputers_differ=kinds.max(axis=1) > 1)
 
     @cached_property
     def changes(self) -> pd.DataFrame:
@@ -115,7 +118,7 @@ class Overview:
             if constant := sum(int(is_nearly_constant(each).sum()) for each in rates):
                 lines.append(
                     f"{model} is constant or nearly so in {constant:,} of {sum(int(each.count()) for each in rates):,} "
-                    f"fits: over {1 - NEARLY_CONSTANT:.0%} of rows get one answer. Small gaps there do not mean fairness."
+                    f"fits: over {1 - NEARLY_CONSTANT:.0%} of rows get one answer. Small gaps there mean little."
                 )
         if len(history := self.attribute("fits_by_versions")) > 1:
             names = {

@@ -19,7 +19,7 @@ def print_summary(cube: xr.Dataset) -> None:
     overview, console = Overview(cube), Console(markup=False, highlight=False, emoji=False)
     baselines = overview.baselines.drop_duplicates(["dataset", "model"])
     for row in baselines.head(_MOST_MODELS).itertuples():
-        imputer = f" and {row.imputer}" if _imputers_differ(overview, row.dataset, row.model) else ""
+        imputer = f" and {row.imputer}" if row.imputers_differ else ""
         console.print(f"\n{row.model} on {row.dataset}", style="bold")
         console.print(
             f"With no holes{imputer}: parity gap {signed(row.estimate)}, accuracy {row.accuracy:.3f} "
@@ -36,19 +36,13 @@ def print_summary(cube: xr.Dataset) -> None:
         console.print(f"\nThe report has {len(baselines) - _MOST_MODELS} more.")
     if overview.rates:
         console.print(
-            f"\nThe gap is the unprivileged group's selection rate minus the other's, on the {overview.test} test rows. "
-            "± is a 95% interval for the population. * marks a change that survives Holm's correction.",
+            f"\nThe gap is the unprivileged group's selection rate minus the other's, on the {overview.test} test "
+            "rows. ± is a 95% interval for the population. * marks a change that survives Holm's correction.",
             style="dim",
         )
     console.print(f"\n{overview.finding()}")
     for line in overview.cautions():
         console.print(line, style="yellow")
-
-
-def _imputers_differ(overview: Overview, dataset: str, model: str) -> bool:
-    """As they do where the data came with holes."""
-    rows = overview.baselines[(overview.baselines["dataset"] == dataset) & (overview.baselines["model"] == model)]
-    return rows["accuracy"].nunique() > 1
 
 
 def _table(changes: pd.DataFrame) -> Table:

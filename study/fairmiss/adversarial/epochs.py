@@ -67,7 +67,7 @@ def lay_out(entries: Entries, epoch: Epoch) -> None:
 def enqueue(epoch: Epoch, column: int, batch_size: int) -> int:
     """Queue a column for the next batch that holds it, and return that batch's step, or else the epoch's length."""
     place = epoch.by_column.places[epoch.cursors[np.uintp(column)]]
-    step = min(np.intp(place // np.uint32(batch_size)), len(epoch.queue_heads) - 1)
+    step: int = min(np.intp(place // np.uint32(batch_size)), len(epoch.queue_heads) - 1)  # type: ignore[assignment]
     epoch.queue_links[np.uintp(column)] = epoch.queue_heads[np.uintp(step)]
     epoch.queue_heads[np.uintp(step)] = column
     return step

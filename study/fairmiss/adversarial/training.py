@@ -166,6 +166,6 @@ def _train(
                 if slot <= FIRST_FEATURE:  # Each row up to the bias is a tensor, and all the features' rows are one.
                     shared = projection(gradients, slot, slot + 1 if slot <= BIAS else slots)
                     adverse_share = -shared - np.float32(settings.adversary_weight)
-                row = np.intp(rows[slot])
+                row = np.intp(rows[slot])  # type: ignore[assignment]
                 span = 1 if slot < first_sparse else enqueue(epoch, row, size) - step
                 advance(weights, moments, row, gradients, slot, one, adverse_share, plan, passed + step, span)

@@ -73,7 +73,7 @@ def assemble(study: Study, workload: Workload, agenda: Agenda, journal: Journal)
         for name, dataset in workload.datasets.items()
     }
     attributes = {
-        "title": study.name or "study",
+        "title": study.name or ", ".join(agenda.datasets),
         "format_version": FORMAT_VERSION,
         "test_train_ratio": study.split.test_train_ratio,
         "study": json.dumps(resolved),
@@ -94,7 +94,7 @@ def cube_bytes(study: Study) -> int:
     return _HEADER_BYTES + per_cell * per_holes * (1 + max(len(grid.mechanisms) * len(grid.rates), 1))
 
 
-def _read_fits(agenda: Agenda, journal: Journal) -> tuple[dict[str, np.ndarray], np.ndarray, dict[str, str]]:
+def _read_fits(agenda: Agenda, journal: Journal) -> tuple[dict[str, np.ndarray], np.ndarray, dict[str, Any]]:
     """Arrays along the agenda's axes, the realised rates, and the attributes that sum up the records."""
     shape = agenda.is_pending.shape
     arrays = {name: np.full(shape, np.nan) for name in _OF_A_FIT} | {"status": np.full(shape, PENDING, np.int8)}

@@ -24,8 +24,7 @@ def _rates(counts: np.ndarray) -> dict[str, np.ndarray]:
 
 def metrics_of(confusion: np.ndarray) -> dict[str, np.ndarray]:
     """`confusion`'s last two axes are `GROUPS` and `OUTCOMES`. A difference is unprivileged minus privileged."""
-    unprivileged, privileged = confusion[..., 0, :], confusion[..., 1, :]
-    overall, unprivileged, privileged = _rates(unprivileged + privileged), _rates(unprivileged), _rates(privileged)
+    overall, unprivileged, privileged = map(_rates, (confusion.sum(axis=-2), *np.moveaxis(confusion, -2, 0)))
     gaps = {name: unprivileged[name] - privileged[name] for name in ("recall", "false_positive_rate")}
     return {
         "accuracy": overall["accuracy"],

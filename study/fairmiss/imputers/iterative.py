@@ -15,12 +15,14 @@ from fairmiss.stages.encoding import Encoder
 class _Moments(NamedTuple):
     """Of some encoded rows. They are all that the regressions need, and a few rows' share is quick to swap."""
 
-    count: int
+    rows: int
     sums: np.ndarray
     products: np.ndarray
 
     def plus(self, other: "_Moments", sign: int = 1) -> "_Moments":
-        return _Moments(*(mine + sign * theirs for mine, theirs in zip(self, other, strict=True)))
+        return _Moments(
+            self.rows + sign * other.rows, self.sums + sign * other.sums, self.products + sign * other.products
+        )
 
 
 class _Regression(NamedTuple):
@@ -62,7 +64,7 @@ class IterativeImputer(Imputer):
         filled = np.where(holes, self.statistics_, table)
         self.seen_levels_ = {column: np.unique(filled[:, column]) for column in self.encoder_.levels}
         self.moments_ = self._moments(self._encode(filled))
-        self.complete_ = np.flatnonzero(~holes.any(axis=0))
+        self.complete_ = np.flatnonzero(~holes.any(axis=0)).tolist()
         counts = holes.sum(axis=0)
         targets = [column for column in np.argsort(counts, kind="stable") if 0 < counts[column] < len(table)]
 
@@ -106,7 +108,7 @@ class IterativeImputer(Imputer):
 
     def _regress(self, column: int, moments: _Moments) -> _Regression:
         own = slice(*self.encoder_.starts[column : column + 2])
-        means = moments.sums / moments.count
+        means = moments.sums / moments.rows
         scatter = moments.products - np.outer(moments.sums, means)
         cross = scatter[:, own].copy()
         # With its own rows and columns zeroed, the target gets a coefficient of 0.
@@ -123,8 +125,8 @@ class IterativeImputer(Imputer):
         if len(levels) == 1:
             return _Regression(column, cross, np.zeros(1), levels)
         if len(levels) == 2:  # The first level has no column of its own.
-            counts, cross = np.append(moments.count - counts, counts), np.hstack([-cross, cross])
+            counts, cross = np.append(moments.rows - counts, counts), np.hstack([-cross, cross])
         centres = cross / counts
-        slopes = linalg.solve(scatter - centres @ cross.T, centres, assume_a="pos") * moments.count
+        slopes = linalg.solve(scatter - centres @ cross.T, centres, assume_a="pos") * moments.rows
         intercepts = np.log(counts) - means @ slopes - (centres * slopes).sum(axis=0) / 2
         return _Regression(column, slopes, intercepts, levels)

@@ -53,7 +53,8 @@ class Agenda:
     def one_of_each(self) -> list[Cell]:
         """A few cells that between them use every imputer and model with work left, on each dataset with work left."""
         cells = []
-        for dataset, pending in zip(self.datasets, self.is_pending.any(axis=(0, 2)), strict=True):
+        for place, dataset in enumerate(self.datasets):
+            pending = np.asarray(self.is_pending[:, place].any(axis=(0, 1)))
             imputers, models = np.flatnonzero(pending.any(axis=1)), np.flatnonzero(pending.any(axis=0))
             for turn in range(max(len(imputers), len(models))):
                 imputer, model = self.imputers[imputers[turn % len(imputers)]], self.models[models[turn % len(models)]]

@@ -10,6 +10,7 @@ from typing import Any
 
 import distributed
 import joblib
+from distributed.utils import silence_logging_cmgr
 from joblib._dask import DaskDistributedBackend
 
 from fairmiss.errors import StudyError
@@ -43,10 +44,10 @@ class _Janitor(distributed.SchedulerPlugin):
     def __init__(self, run: str, client: str) -> None:
         self.run, self.client = run, client
 
-    async def remove_client(self, scheduler: Any, client: str) -> None:  # type: ignore[override]
+    def remove_client(self, scheduler: Any, client: str) -> None:
         if client == self.client:
             scheduler.remove_plugin(self.run)
-            await scheduler.unregister_worker_plugin(None, self.run)
+            scheduler.loop.add_callback(scheduler.unregister_worker_plugin, None, self.run)
 
 
 class _Backend(DaskDistributedBackend):
@@ -93,7 +94,8 @@ class ClusterPool(Pool):
             raise StudyError(f"The cluster at {address} cannot take the study ({error}). {mend}") from None
 
     def close(self) -> None:
-        with suppress(OSError):
+        # Dask logs a traceback for each connection that it finds gone.
+        with suppress(OSError), silence_logging_cmgr(logging.CRITICAL):
             self._client.close()
 
     def check(self) -> None:

@@ -56,7 +56,7 @@ class _Imputed:
 
 
 def perform(workload: Workload, task: Task) -> Iterator[Record]:
-    """One record for each of the task's cells, in order. A stage that fails is the failure of all the cells below it."""
+    """One record for each of the task's cells, in order. A stage that fails fails all the cells below it."""
     if task.check_only:
         yield from (_check(workload, cell) for cell in task.cells)
         return

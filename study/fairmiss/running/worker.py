@@ -1,4 +1,4 @@
-"""The inside of a worker process. It imports little at first, so that it can soon ignore Ctrl-C and watch its parent."""
+"""The inside of a worker process. It imports little at first, so that it soon ignores Ctrl-C and watches its parent."""
 
 import os
 import pickle

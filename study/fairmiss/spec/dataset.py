@@ -9,6 +9,7 @@ from pydantic import BeforeValidator, Field, ValidationInfo, field_validator, mo
 from fairmiss.errors import StudyError, listed
 from fairmiss.spec.base import Names, Section, as_list
 from fairmiss.spec.rules import Rule, check_rule
+from fairmiss.spelling import fold
 
 
 class DatasetSpec(Section):
@@ -67,6 +68,6 @@ class DatasetSpec(Section):
             (self.hidden, features, "is hidden, so it cannot be a feature. Take it out of one list."),
             (self.exclude, features, "is both in features and in exclude. Take it out of one list."),
         ]:
-            if both := [column for column in first if column in second]:
+            if both := [column for column in first if fold(column) in map(fold, second)]:
                 raise StudyError(f"{listed(both)} {fault}")
         return self

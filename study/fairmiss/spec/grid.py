@@ -41,7 +41,7 @@ class Grid(Section):
             raise StudyError(f"{seeds:,} seeds are past the limit of {MOST_SEEDS:,}. Ask for fewer.")
         values = as_list(range(seeds) if is_count else seeds)
         if not values or not all(
-            type(seed) is not bool and isinstance(seed, Integral) and 0 <= seed < 2**32 for seed in values
+            type(seed) is not bool and isinstance(seed, Integral) and 0 <= int(seed) < 2**32 for seed in values
         ):
             raise StudyError(
                 f"give a count of at least 1, or a list of whole numbers from 0 to 2^32 - 1, not {quoted(seeds)[:80]}."

@@ -2,10 +2,10 @@
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, StrictBool, field_validator, model_validator
+from pydantic import BeforeValidator, StrictBool, ValidationError, field_validator, model_validator
 
 from fairmiss.errors import StudyError, unknown
-from fairmiss.spec.base import Section, as_list, distinct
+from fairmiss.spec.base import Section, as_list, distinct, explain
 from fairmiss.spec.rules import Rule
 
 #: Each built-in name, and the mechanism that it stands for.
@@ -67,31 +67,39 @@ class Mechanism(Section):
         return self
 
 
-class MCAR(Mechanism):
+class _BuiltIn(Mechanism):
+    def __init__(self, /, **options: Any) -> None:
+        try:
+            super().__init__(**options)
+        except ValidationError as error:
+            raise explain(error, type(self).__name__) from None
+
+
+class MCAR(_BuiltIn):
     """Missing completely at random."""
 
     use: str = "MCAR"
 
 
-class MAR(Mechanism):
+class MAR(_BuiltIn):
     """Missing at random: driven by being unprivileged, or by the complete columns in `on`."""
 
     use: str = "MAR"
 
 
-class MNAR(Mechanism):
+class MNAR(_BuiltIn):
     """Missing not at random: driven by the value itself, or by the hidden columns in `on`."""
 
     use: str = "MNAR"
 
 
-class MAR_label(Mechanism):
+class MAR_label(_BuiltIn):
     """Driven by having the favourable label."""
 
     use: str = "MAR_label"
 
 
-class MAR_group_label(Mechanism):
+class MAR_group_label(_BuiltIn):
     """Driven by being unprivileged and having the favourable label."""
 
     use: str = "MAR_group_label"

@@ -10,7 +10,7 @@ from fairmiss.spec.base import Section
 
 class BuiltIn(NamedTuple):
     path: str
-    defaults: dict[str, Any] = {}  # noqa: RUF012
+    defaults: dict[str, Any] = {}
     #: Whether the model is quicker on a sparse matrix, where most columns are one-hot.
     sparse: bool = False
 

@@ -7,7 +7,8 @@ import numpy as np
 
 from fairmiss.errors import StudyError
 from fairmiss.spec.mechanisms import Mechanism
-from fairmiss.tables.columns import Columns, fold
+from fairmiss.spelling import fold
+from fairmiss.tables.columns import Columns
 from fairmiss.tables.matching import rows_meeting
 
 

@@ -9,17 +9,12 @@ import numpy as np
 import pandas as pd
 
 from fairmiss.errors import StudyError, quoted, unknown
+from fairmiss.spelling import fold
 
 DEFAULT_MISSING = ("NA", "N/A", "NaN", "null", "?", ".")
 MOST_LEVELS = 2000
 _LIKE_A_NUMBER = re.compile(r"[-+(\u2212$€£ ]*\d[\d.,' ]*(e[-+]?\d+)?[ %$€£)]*|[-+]?[.,]\d+")
 _LIKE_A_DATE = re.compile(r"\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}([ t].*)?")
-
-
-def fold(value: object) -> str:
-    """The form in which names and values are compared: without letter case or stray spaces, and 1.0 as 1."""
-    text = f"{value:.15g}" if isinstance(value, float) else str(value)
-    return " ".join(text.split()).casefold()
 
 
 @dataclass(frozen=True)
@@ -114,8 +109,8 @@ class Columns:
         found = [position for position, known in enumerate(self.names) if fold(known) == fold(name)]
         if not found:
             raise StudyError(unknown("column", name, self.names))
-        if len(found) > 1:
-            raise StudyError(f'{len(found)} columns are named "{name}". Give each its own name.')
+        if not all(self.frame.iloc[:, other].equals(self.frame.iloc[:, found[0]]) for other in found[1:]):
+            raise StudyError(f'{len(found)} different columns are named "{name}". Give each its own name.')
         return found[0]
 
     def __getitem__(self, name: str) -> Column:
@@ -124,6 +119,9 @@ class Columns:
             cells, is_categorical = self.frame.iloc[:, position], fold(name) in self.categorical
             self._coded[position] = code_column(self.names[position], cells, self.missing, is_categorical)
         return self._coded[position]
+
+    def is_empty(self, name: str) -> bool:
+        return bool(np.isnan(self[name].values).all())
 
     def for_fitting(self, name: str) -> Column:
         """A column that is fit to be a feature or a driver."""

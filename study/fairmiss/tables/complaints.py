@@ -39,8 +39,7 @@ def generate_complaints(rows: int = 6000, seed: int = 0) -> pd.DataFrame:
         chosen = random.choice(len(levels), rows, p=shares)
         return np.array(list(levels))[chosen], effects[chosen]
 
-    complaint = np.cumsum(random.random(rows) < 0.45)
-    complaint -= complaint[:1]
+    complaint = np.cumsum((random.random(rows) < 0.45) & (np.arange(rows) > 0), dtype=int)
     is_male = (random.random(rows) < 0.68)[complaint]
     age = np.round(14 + random.gamma(3, 6, rows)[complaint] + 3 * ~is_male)
     reason, reason_effect = (each[complaint] for each in draw(_CONTACT_REASONS))

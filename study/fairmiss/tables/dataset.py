@@ -8,7 +8,8 @@ import numpy as np
 from fairmiss.errors import Problems, StudyError
 from fairmiss.spec.dataset import DatasetSpec
 from fairmiss.spec.rules import spell_rule
-from fairmiss.tables.columns import Column, Columns, fold
+from fairmiss.spelling import fold
+from fairmiss.tables.columns import Column, Columns
 from fairmiss.tables.matching import rows_meeting
 from fairmiss.tables.reading import read_table
 
@@ -137,8 +138,13 @@ def _choose_rows(
 
 def _code_features(spec: DatasetSpec, columns: Columns, problems: Problems, table: str) -> dict[str, Column]:
     others = [spec.label, *spec.hidden, *spec.exclude, *([spec.cluster] if spec.cluster else [])]
-    chosen = set(map(fold, columns.names)) - set(map(fold, others))
-    names = sorted(chosen if spec.features is None else set(map(fold, spec.features)))
+    # A column with no name is the row numbers that pandas or R wrote.
+    unused = {"", *map(fold, others)}
+    if spec.features is None:
+        chosen = {fold(name) for name in columns.names if fold(name) not in unused and not columns.is_empty(name)}
+    else:
+        chosen = set(map(fold, spec.features))
+    names = sorted(chosen)
     if not names:
         problems.add(f"{table} features", "no column is left to be a feature. List at least one.")
     for key in ("incomplete", "binary"):
@@ -150,7 +156,7 @@ def _code_features(spec: DatasetSpec, columns: Columns, problems: Problems, tabl
     for name in names:
         with problems.at(f"{table} {'binary' if name in rules else 'features'}"):
             column = columns[name] if name in rules else columns.for_fitting(name)
-            if np.isnan(column.values).all():
+            if columns.is_empty(name):
                 raise StudyError(f'"{column.name}" has no values in the rows used. Leave it out of the features.')
             if name in rules:
                 is_met = rows_meeting(columns, {column.name: rules[name]})

@@ -8,7 +8,8 @@ import pandas as pd
 
 from fairmiss.errors import StudyError
 from fairmiss.spec.rules import COMPARISONS, spell_rule
-from fairmiss.tables.columns import Column, Columns, fold
+from fairmiss.spelling import fold
+from fairmiss.tables.columns import Column, Columns
 
 log = logging.getLogger("fairmiss")
 

@@ -15,11 +15,12 @@ def read_table(path: Path, columns: list[str] | None) -> pd.DataFrame:
     try:
         with path.open(encoding="utf-8-sig") as file:
             first_line = file.readline()
+        delimiter = max(_DELIMITERS, key=first_line.count)
         # pandas only warns when it drops the cells of rows that are longer than the header.
         with warnings.catch_warnings(action="error", category=pd.errors.ParserWarning):
             frame = pd.read_csv(
                 path,
-                sep=max(_DELIMITERS, key=first_line.count),
+                sep=delimiter,
                 names=columns,
                 index_col=False,
                 keep_default_na=False,
@@ -27,6 +28,9 @@ def read_table(path: Path, columns: list[str] | None) -> pd.DataFrame:
                 skipinitialspace=True,
                 low_memory=False,
             )
+        if not columns:  # pandas would rename a second copy of the label, and it would become a feature.
+            header = pd.read_csv(path, sep=delimiter, header=None, nrows=1, dtype=str, keep_default_na=False)
+            frame.columns = header.iloc[0]
     except OSError as error:
         raise StudyError(f"cannot read {path} ({error.strerror}). Paths start from the study file's folder.") from None
     except UnicodeDecodeError:

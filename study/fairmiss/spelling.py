@@ -1,0 +1,7 @@
+"""When two spellings are the same name or value."""
+
+
+def fold(value: object) -> str:
+    """The form in which names and values are compared: without letter case or stray spaces, and 1.0 as 1."""
+    text = f"{value:.15g}" if isinstance(value, float) else str(value)
+    return " ".join(text.split()).casefold()
