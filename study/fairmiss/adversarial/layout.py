@@ -13,7 +13,7 @@ SCALARS, OUTPUT, BIAS, FIRST_FEATURE = range(4)
 OUTPUT_BIAS, SHARPNESS, ADVERSARY_BIAS, ADVERSARY_WEIGHTS = range(4)
 
 #: A column with fewer non-zero values than this share costs less as a list of entries.
-DENSE_SHARE = 0.25
+DENSE_SHARE = 0.3
 
 
 class Weights(NamedTuple):
@@ -52,7 +52,7 @@ def aligned_zeros(rows: int, columns: int, dtype: Any = np.float32) -> np.ndarra
 
 def find_dense_columns(X: Any) -> np.ndarray:
     """Mark the columns that are not one-hot or otherwise mostly zero."""
-    counts = np.bincount(X.indices, minlength=X.shape[1]) if sparse.issparse(X) else np.count_nonzero(X, axis=0)
+    counts = np.bincount(X.indices, minlength=X.shape[1]) if sparse.issparse(X) else (X != 0).sum(0, dtype=np.int32)
     return counts >= DENSE_SHARE * X.shape[0]
 
 
@@ -60,10 +60,13 @@ def pack_features(X: Any, is_dense: np.ndarray) -> Features:
     """Split a float32 array or CSR matrix."""
     if sparse.issparse(X):
         dense, rest = X[:, is_dense].toarray(), X[:, ~is_dense]
-    else:
-        dense, rest = X.compress(is_dense, axis=1), sparse.csr_array(X.compress(~is_dense, axis=1))
-    places = (rest.indices + FIRST_FEATURE + dense.shape[1]).astype(np.uint32)
-    return Features(np.ascontiguousarray(dense), Entries(rest.indptr.astype(np.uint32), places, rest.data))
+        starts, places, values = rest.indptr, rest.indices + FIRST_FEATURE + dense.shape[1], rest.data
+    else:  # Several times quicker than SciPy's conversion.
+        rows, columns = np.divmod(np.flatnonzero((X != 0) & ~is_dense), X.shape[1])
+        dense = X.compress(is_dense, axis=1)
+        starts = np.cumsum(np.bincount(rows + 1, minlength=len(X) + 1))
+        places, values = _feature_rows(is_dense)[columns], X[rows, columns]
+    return Features(np.ascontiguousarray(dense), Entries(starts.astype(np.uint32), places.astype(np.uint32), values))
 
 
 def _feature_rows(is_dense: np.ndarray) -> np.ndarray:
