@@ -44,9 +44,9 @@ class Usage(NamedTuple):
 
 
 def measure(*command):
-    """Run a command to its end. Resident memory is sampled five times a second."""
+    """Run a command to its end, with its progress on stderr. Resident memory is sampled five times a second."""
     started, peaks = time.perf_counter(), [0, 0, 0]
-    process = psutil.Popen(list(map(str, command)), stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    process = psutil.Popen(list(map(str, command)), stdout=subprocess.DEVNULL)
     while process.poll() is None:
         with suppress(psutil.Error):
             parent, *others = (each.memory_info().rss / 1e6 for each in [process, *process.children(recursive=True)])

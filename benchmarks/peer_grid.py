@@ -13,8 +13,8 @@ import sys
 import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed, parallel_config
+from scipy import special
 from scipy.optimize import brentq
-from scipy.special import expit
 from sklearn.compose import make_column_transformer
 from sklearn.impute import SimpleImputer
 from sklearn.model_selection import train_test_split
@@ -60,9 +60,9 @@ def load(path):
 def add_holes(table, train, mechanism, rate, seed):
     age = (table["age"] - table["age"][train].mean()) / table["age"][train].std()
     score = {"MCAR": 0 * age, "MAR": 1.32 * (1 - 2 * table["male"]), "MNAR": age}[mechanism].to_numpy()
-    intercept = brentq(lambda b: expit(score[train] + b).mean() - rate, -20, 20)
+    intercept = brentq(lambda b: special.expit(score[train] + b).mean() - rate, -20, 20)
     return table.assign(
-        age=table["age"].mask(np.random.default_rng(seed).random(len(table)) < expit(score + intercept))
+        age=table["age"].mask(np.random.default_rng(seed).random(len(table)) < special.expit(score + intercept))
     )
 
 

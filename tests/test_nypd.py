@@ -49,9 +49,10 @@ def test_results_are_within_monte_carlo_error_of_the_reference(cube, mechanism):
         for name in ("accuracy", "statistical_parity_difference")
     )
     expected_accuracy, expected_gap, gap_sd = REFERENCE[mechanism]
-    # The reference gives no spread for accuracy, so ours stands in. Its figures are rounded to 0.001.
-    for values, expected, their_sd in ((accuracy, expected_accuracy, accuracy.std()), (gap, expected_gap, gap_sd)):
-        assert abs(values.mean() - expected) < 3 * np.sqrt(values.var() / values.size + their_sd**2 / 60) + 0.0005
+    # The reference gives no spread for accuracy, so it is at least that of a random fifth of the rows.
+    accuracy_sd = max(accuracy.std(), np.sqrt(0.8 * 0.76 * 0.24 / (0.2 * 28_336)))
+    for values, expected, their_sd in ((accuracy, expected_accuracy, accuracy_sd), (gap, expected_gap, gap_sd)):
+        assert abs(values.mean() - expected) < 3 * np.sqrt(values.var() / values.size + their_sd**2 / 60)
 
 
 def test_without_the_adversary_the_gap_stays_near_zero(cube):

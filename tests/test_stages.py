@@ -15,8 +15,9 @@ import fairmiss
 from fairmiss.running.fitting import perform
 from fairmiss.running.workload import Cell, Task, load_workload
 from fairmiss.spec.grid import Split
-from fairmiss.spec.methods import IMPUTERS
+from fairmiss.spec.methods import IMPUTERS, Model
 from fairmiss.stages.encoding import Encoder
+from fairmiss.stages.estimators import build
 from fairmiss.stages.holes import draw_holes
 from fairmiss.stages.splitting import choose_test_rows
 from studies import loans
@@ -122,3 +123,9 @@ def test_nothing_is_learnt_from_test_rows(imputer):
         )
         assert women[0] == pytest.approx(women[1], abs=1e-7)
         assert men[0] != men[1]
+
+
+def test_a_nested_estimator_gets_each_seeds_own_random_state():
+    model = Model(use="sklearn.ensemble.AdaBoostClassifier", params={"estimator": LogisticRegression()})
+    first, second, again = (build(model, seed).estimator.random_state for seed in (0, 1, 0))
+    assert first == again != second

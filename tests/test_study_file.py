@@ -244,10 +244,11 @@ def test_a_doubtful_column_never_becomes_categories_in_silence(study_file, cells
         load(study_file(frame=loans().assign(other=cells)))
 
 
-def test_missing_replaces_the_default_spellings_and_can_name_a_number(study_file):
+def test_missing_replaces_the_default_spellings_and_can_name_a_number(study_file, caplog):
     frame = loans(6).assign(age=[-99, 1, 2, 3, 4, 5], job=["NA", "unknown", "a", "a", "", "a"])
     frame = frame.assign(sex=["male", "female"] * 3, decision=["approved"] * 3 + ["refused"] * 3)
     age, _, job, _ = np.isnan(
         load(study_file(extra='missing = [-99, "unknown"]', frame=frame)).datasets["loans"].values.T
     )
     assert (np.flatnonzero(age).tolist(), np.flatnonzero(job).tolist()) == ([0], [1, 4])
+    assert '"NA" in "job" counts as a category' in caplog.text

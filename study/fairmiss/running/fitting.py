@@ -4,6 +4,7 @@ import time
 import traceback
 import warnings
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import lru_cache
 from itertools import groupby
@@ -90,6 +91,13 @@ def _attempt(so_far: Record, stage: Callable[..., _Result], *arguments: Any) -> 
 
 def _reason(error: object) -> str:
     return f"{type(error).__name__}: {' '.join(str(error).split())}"[:_LONGEST_REASON].removesuffix(": ")
+
+
+def load_code(workload: Workload) -> None:
+    """Import the imputers and models now, so that no fit's time limit pays for it. The preflight reports faults."""
+    for method in [*workload.imputers.values(), *workload.models.values()]:
+        with suppress(Exception):
+            check(method)
 
 
 def _check(workload: Workload, cell: Cell) -> Record:

@@ -1,33 +1,29 @@
 """Running, resuming or extending a study, from its description to its cube."""
 
 import logging
-import tempfile
 import threading
-from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing
 from os import PathLike
-from pathlib import Path
-from typing import TYPE_CHECKING
+
+import xarray as xr
 
 from fairmiss.cube.assembly import assemble
 from fairmiss.cube.storage import write_cube
 from fairmiss.cube.troubles import cause_of, describe_troubles
 from fairmiss.errors import StudyError
 from fairmiss.running.agenda import Agenda
-from fairmiss.running.definitions import Definitions, define, describe_change
+from fairmiss.running.definitions import describe_change
+from fairmiss.running.folder import CUBE, JOURNAL, LOG, output_folder
 from fairmiss.running.journal import Journal, open_journal
 from fairmiss.running.pool import Pool, count_jobs, open_pool
 from fairmiss.running.preflight import preflight
+from fairmiss.running.reuse import changed_definitions, mark_finished
 from fairmiss.running.signals import stop_requests
 from fairmiss.running.watching import Meter, logging_to, spell_duration, talking
 from fairmiss.running.workload import Workload, import_folders, load_workload
 from fairmiss.spec.study import Study
 
-if TYPE_CHECKING:
-    import xarray as xr
-
 log = logging.getLogger("fairmiss")
-CUBE, JOURNAL, LOG = "cube.nc", "journal.sqlite", "run.log"
 
 
 def run(
@@ -39,7 +35,7 @@ def run(
     time_limit: float | None = None,
     redo_changed: bool = False,
     quiet: bool = False,
-) -> "xr.Dataset":
+) -> xr.Dataset:
     """Compute the cells that the folder does not hold yet, write `cube.nc` there, and return the cube.
 
     Parameters
@@ -60,11 +56,11 @@ def run(
         raise StudyError(f"The time limit is {time_limit:g}. Give seconds, above 0 and below a million.")
     with talking(quiet) as console, ExitStack() as stack:
         workload, agenda = load_workload(study), Agenda(study)
-        folder = stack.enter_context(_output_folder(study, out))
+        folder = stack.enter_context(output_folder(study, out))
         journal = stack.enter_context(open_journal(folder / JOURNAL))
         stack.enter_context(logging_to(folder / LOG))
-        changed = _changed_definitions(study, workload, journal, folder, redo_changed)
-        old_versions = _mark_finished(agenda, journal, changed)
+        changed = changed_definitions(study, workload, journal, folder, redo_changed)
+        old_versions = mark_finished(agenda, journal, changed)
         total, pending = agenda.is_pending.size, int(agenda.is_pending.sum())
 
         pool, stop = None, stack.enter_context(stop_requests())
@@ -91,56 +87,6 @@ def run(
             log.warning("Stopped. Finished fits are in %s; the same command goes on from here.", folder / CUBE)
             raise KeyboardInterrupt
         return cube
-
-
-@contextmanager
-def _output_folder(study: Study, out: str | PathLike[str] | None) -> Iterator[Path]:
-    if out is None and study.name is None:
-        with tempfile.TemporaryDirectory() as scratch:
-            yield Path(scratch)
-        return
-    folder = study.default_folder if out is None else Path(out).expanduser()
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise StudyError(f"Cannot make the folder {folder} ({error.strerror}). Choose another with --out.") from None
-    if (folder / CUBE).exists() and not (folder / JOURNAL).exists():
-        raise StudyError(
-            f"{folder} has a {CUBE} but no {JOURNAL}, so a run would replace results that it cannot go on from. "
-            "Move the cube away, or choose another folder with --out."
-        )
-    yield folder
-
-
-def _changed_definitions(study: Study, workload: Workload, journal: Journal, folder: Path, redo: bool) -> Definitions:
-    """The definitions that are new or differ. Without `redo`, it is an error if a stored fit depends on one."""
-    stored, changed, problems = journal.definitions(), {}, study.problems()
-    for key, definition in define(study, workload).items():
-        dataset, kind, name = key
-        change = describe_change(stored[key], definition) if key in stored else None
-        if change == "":
-            continue
-        changed[key] = definition
-        if change and (fits := journal.count_depending_on(key)):
-            problems.add(f"[{kind}.{name}]" if name else f"[{kind}]", f"{change} ({fits:,} stored fits on {dataset}).")
-    if problems.found and not redo:
-        raise StudyError(
-            "\n".join(problems.found) + f"\nThe results in {folder} are untouched. To replace just those fits, add "
-            "--redo-changed (redo_changed=True in Python). To keep them, use a new name or another folder with --out."
-        )
-    for line in problems.found:
-        log.info("Redoing: %s", line)
-    return changed
-
-
-def _mark_finished(agenda: Agenda, journal: Journal, changed: Definitions) -> list[dict[str, str]]:
-    """Take the stored fits that still hold off the agenda, and return the library versions that made them."""
-    numbers = set()
-    for *cell, versions in journal.finished_cells(but_for=changed):
-        if place := agenda.locate(tuple(cell)):
-            agenda.is_pending[place] = False
-            numbers.add(versions)
-    return [versions for number, versions in journal.versions().items() if number in numbers]
 
 
 def _fit(

@@ -28,10 +28,11 @@ def serve(connection: Any, lifeline: Any, folders: list[str]) -> None:
         try:
             from joblib import parallel_config
 
-            from fairmiss.running.fitting import perform
+            from fairmiss.running.fitting import load_code, perform
             from fairmiss.running.process_facts import library_versions, peak_megabytes
 
             workload = pickle.loads(connection.recv_bytes())
+            load_code(workload)
         except Exception as error:
             connection.send(f"{type(error).__name__}: {error}")
             return

@@ -1,6 +1,7 @@
 """Building the study's imputers and models, and asking a model for its decisions."""
 
 import inspect
+from copy import deepcopy
 from importlib import import_module
 from typing import Any
 
@@ -24,7 +25,7 @@ def build(method: Method, seed: int) -> Any:
         estimator = _construct(method.built_in.path if method.built_in else method.use, method.all_params)
     else:
         _check_names(method.params, method.use.get_params())
-        estimator = clone(method.use).set_params(**method.params)
+        estimator = clone(method.use).set_params(**deepcopy(method.params))
     open_seeds = [
         name
         for name, value in estimator.get_params().items()
@@ -66,7 +67,7 @@ def _construct(path: str, params: dict[str, Any]) -> Any:
     if not any(parameter.kind is parameter.VAR_KEYWORD for parameter in accepted.values()):
         _check_names(params, accepted)
     try:
-        return kind(**params)
+        return kind(**deepcopy(params))  # A nested estimator would keep one fit's seed for the next.
     except TypeError as error:
         raise StudyError(f"{error}. Give it in params.") from None
 

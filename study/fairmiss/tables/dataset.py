@@ -1,18 +1,20 @@
 """A dataset, ready to study: its rows chosen, its label and group worked out, and its features coded."""
 
+import logging
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
-from fairmiss.errors import Problems, StudyError
+from fairmiss.errors import Problems, StudyError, listed
 from fairmiss.spec.dataset import DatasetSpec
 from fairmiss.spec.rules import spell_rule
 from fairmiss.spelling import fold
-from fairmiss.tables.columns import Column, Columns
+from fairmiss.tables.columns import DEFAULT_MISSING, Column, Columns
 from fairmiss.tables.matching import rows_meeting
 from fairmiss.tables.reading import read_table
 
+log = logging.getLogger("fairmiss")
 #: Rows times columns after one-hot encoding: 8 GB for a model that needs a dense matrix.
 MOST_ENCODED_CELLS = 10**9
 
@@ -158,6 +160,8 @@ def _code_features(spec: DatasetSpec, columns: Columns, problems: Problems, tabl
             column = columns[name] if name in rules else columns.for_fitting(name)
             if columns.is_empty(name):
                 raise StudyError(f'"{column.name}" has no values in the rows used. Leave it out of the features.')
+            if like_holes := [level for level in column.levels or [] if fold(level) in map(fold, DEFAULT_MISSING)]:
+                log.warning('%s in "%s" counts as a category: missing does not list it.', listed(like_holes), name)
             if name in rules:
                 is_met = rows_meeting(columns, {column.name: rules[name]})
                 column = Column(column.name, np.where(np.isnan(column.values), np.nan, is_met), ["no", "yes"])

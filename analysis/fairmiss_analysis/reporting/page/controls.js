@@ -6,6 +6,7 @@ function redraw() {
     test: controls.test.selectedIndex,
     metric: data.metrics[controls.metric.value],
     show: controls.show.value,
+    scale: controls.scale.value,
     inference: controls.inference.value,
   };
   drawCurves(view);
@@ -16,6 +17,7 @@ for (const name of ["dataset", "test"]) controls[name].append(...labels[name].ma
 controls.metric.append(...Object.entries(data.metrics).map(([key, metric]) => new Option(metric.name, key)));
 controls.test.value = data.test;
 controls.show.parentElement.hidden = !hasHoles;
+controls.scale.parentElement.hidden = labels.model.length === 1;
 document.getElementById("controls").addEventListener("change", redraw);
 drawLegend(redraw);
 redraw();

@@ -6,7 +6,7 @@ const MARKERS = [
 ];
 const CELL = ["dataset", "mechanism", "rate", "imputer", "model", "test"];
 const BASELINE = ["dataset", "imputer", "model", "test"];
-const FRAME = { width: 350, height: 245, left: 58, right: 16, top: 10, bottom: 38 };
+const FRAME = { width: 350, height: 245, left: 64, right: 16, top: 10, bottom: 38 };
 const TESTS = {
   original: "the test rows as they came",
   amputed: "the test rows with holes added, then imputed",
@@ -52,7 +52,7 @@ function references(view) {
 }
 
 function roundTicks(values) {
-  let low = Math.min(...values), high = Math.max(...values);
+  let low = values.reduce((a, b) => Math.min(a, b), Infinity), high = values.reduce((a, b) => Math.max(a, b), -Infinity);
   if (!(high - low > 1e-4)) [low, high] = values.length ? [low - 0.01, high + 0.01] : [0, 1];
   const power = 10 ** Math.floor(Math.log10((high - low) / 6));
   const step = power * [1, 2, 5, 10].find((factor) => (high - low) / (power * factor) <= 6);
@@ -137,10 +137,11 @@ function drawLegend(redraw) {
 
 function drawCurves(view) {
   const shown = [...labels.mechanism.keys()].filter((mechanism) => !hiddenMechanisms.has(mechanism));
+  const byModel = labels.model.map((_, model) => labels.imputer.map((_, imputer) => shown.map((mechanism) =>
+    ({ mechanism, points: curve(view, { dataset: view.dataset, test: view.test, mechanism, imputer, model }) }))));
   const rows = labels.model.map((name, model) => {
-    const panels = labels.imputer.map((_, imputer) => shown.map((mechanism) =>
-      ({ mechanism, points: curve(view, { dataset: view.dataset, test: view.test, mechanism, imputer, model }) })));
-    const points = panels.flat().flatMap((each) => each.points).filter(Boolean);
+    const panels = byModel[model];
+    const points = (view.scale === "shared" ? byModel : panels).flat(2).flatMap((each) => each.points).filter(Boolean);
     const ticks = roundTicks([...points, ...references(view)].flatMap((each) => [each.value, ...(each.band ?? [])]));
     const figures = panels.map((curves, imputer) => panel(view, labels.imputer[imputer], curves, ticks));
     return html("div", { class: "model" }, html("h3", {}, `model: ${name}`), html("div", { class: "panels" }, ...figures));
@@ -155,7 +156,7 @@ function drawCurves(view) {
     view.inference === "population" ? "the population." : "this dataset alone.",
     view.metric.isRatio ? "Means are geometric, of the unprivileged group's selection rate over the other's." : "",
     view.metric.isGap && !view.metric.isRatio ? "Gaps are unprivileged minus privileged." : "",
-    "Each model has its own vertical scale. A hollow marker means that most of its fits are nearly constant.",
+    "A hollow marker means that most of its fits are nearly constant.",
     "A missing point is undefined, failed or pending.",
   ].join(" ");
 }
