@@ -252,3 +252,11 @@ def test_missing_replaces_the_default_spellings_and_can_name_a_number(study_file
     )
     assert (np.flatnonzero(age).tolist(), np.flatnonzero(job).tolist()) == ([0], [1, 4])
     assert '"NA" in "job" counts as a category' in caplog.text
+
+
+@pytest.mark.parametrize("title", ["Loans in 2020\n", "Loans in 2020,,,,\n"])
+def test_a_title_above_the_header_is_named_as_the_cause(study_file, tmp_path, title):
+    path, table = study_file(), tmp_path / "loans.csv"
+    table.write_text(title + table.read_text())
+    with pytest.raises(StudyError, match="take out any title"):
+        load(path)

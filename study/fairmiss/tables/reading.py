@@ -8,6 +8,7 @@ import pandas as pd
 from fairmiss.errors import StudyError
 
 _DELIMITERS = ",;\t"
+_ONE_HEADER = "The first row must name every column: take out any title above it, or give the names in columns."
 
 
 def read_table(path: Path, columns: list[str] | None) -> pd.DataFrame:
@@ -36,6 +37,8 @@ def read_table(path: Path, columns: list[str] | None) -> pd.DataFrame:
     except UnicodeDecodeError:
         raise StudyError(f'{path} is not UTF-8 text. Save it as "CSV UTF-8".') from None
     except (pd.errors.ParserError, pd.errors.ParserWarning, pd.errors.EmptyDataError) as error:
-        raise StudyError(f"{path} is not a table with one header row: {str(error).strip()}") from None
+        raise StudyError(f"{path} is not a table ({str(error).strip()}). {_ONE_HEADER}") from None
+    if sum(name == "" for name in frame.columns[frame.notna().any().to_numpy()]) > 1:
+        raise StudyError(f"the first row of {path} leaves several columns without a name. {_ONE_HEADER}")
     frame.index += 1 if columns else 2
     return frame
