@@ -48,6 +48,8 @@ class Odd(ClassifierMixin, BaseEstimator):
             print("chatter")
         if self.trick == "hang":
             time.sleep(600)
+        if self.trick == "spin":  # In C, holding the interpreter's lock.
+            sum(range(10**10))
         if self.trick == "exit":
             os._exit(7)
         if self.trick == "kill":

@@ -124,7 +124,7 @@ def test_a_cluster_loses_all_its_values_or_none(frame):
     assert by_household.mean() == pytest.approx(0.3, abs=0.02)
 
 
-@pytest.mark.parametrize("mechanism", [MNAR(), MAR(on="job"), MAR(on=["age", "savings"])])
+@pytest.mark.parametrize("mechanism", [MNAR(), MAR(on="job", levels="rare"), MAR(on=["age", "savings"])])
 def test_no_training_rows_chance_depends_on_the_test_rows(frame, mechanism):
     is_train = np.arange(ROWS) < ROWS // 2
     other = frame.copy()
@@ -132,6 +132,12 @@ def test_no_training_rows_chance_depends_on_the_test_rows(frame, mechanism):
     other.loc[~is_train, "job"] = "rare"
     before, after = (probabilities(each, mechanism, 0.3, is_train)[is_train] for each in (frame, other))
     np.testing.assert_array_equal(before, after)
+
+
+def test_levels_of_about_one_size_do_not_swap_between_splits(frame):
+    frame = frame.assign(town=np.where(np.arange(ROWS) % 2, "north", "south"))
+    splits = np.random.default_rng(0).random((10, ROWS)) < 0.8
+    assert len({probabilities(frame, MAR(on="town"), 0.3, is_train)[0] > 0.3 for is_train in splits}) == 1
 
 
 def test_holes_that_were_there_stay_and_the_rate_is_among_the_rest(frame):
@@ -162,6 +168,8 @@ def test_ampute_copies_takes_any_dtype_and_changes_nothing_else():
         (lambda frame: fairmiss.ampute(frame, "incom", MCAR(), 0.3), 'Did you mean "income"'),
         (lambda frame: fairmiss.ampute(frame, "income", MAR(), 0.3), "Give group and privileged"),
         (lambda frame: fairmiss.ampute(frame, "income", MAR(on="income"), 0.3), "that is MNAR"),
+        (lambda frame: fairmiss.ampute(frame, "income", "MARR", 0.3), 'Did you mean "MAR"'),
+        (lambda frame: fairmiss.ampute(frame, "income", MCAR, 0.3), r"Call it: MCAR\(\)"),
         (lambda frame: holes(frame, MCAR(), column="sex"), "never get holes"),
     ],
 )

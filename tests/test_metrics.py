@@ -77,3 +77,7 @@ def test_a_classifier_that_selects_no_one_has_no_precision_and_no_ratio():
 def test_no_rows_give_counts_of_zero_and_no_metrics():
     measured = measure([], [], [], [])
     assert undefined(measured) == set(measured) - {"confusion"}
+
+
+def test_selecting_only_the_unprivileged_is_an_infinite_ratio():
+    assert measure([1, 0, 1, 0], [0, 0, 1, 1], [1, 0, 0, 0], [0.5] * 4)["disparate_impact"] == np.inf

@@ -74,7 +74,7 @@ def test_the_encoding_equals_scikit_learns_dense_or_sparse():
 
 
 def test_a_column_that_was_constant_in_training_is_ignored():
-    encoder = Encoder(np.array([[3.0, 1], [3, 1]]), np.array([False, True]))
+    encoder = Encoder(np.array([[3.0, 1], [np.nextafter(3, 4), 1]]), np.array([False, True]))
     assert not encoder.encode(np.array([[1e9, 0], [3, 1], [0, 2]])).any()
 
 

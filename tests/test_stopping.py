@@ -5,6 +5,7 @@ import pty
 import random
 import resource
 import signal
+import sys
 import time
 from contextlib import suppress
 
@@ -82,9 +83,10 @@ def test_kill_9_at_random_moments_loses_only_the_fits_in_progress_and_leaves_no_
     assert diary.fits <= FITS + JOBS * kills
 
 
-def test_a_worker_in_a_long_fit_does_not_outlive_its_parent(study_file, tmp_path):
+@pytest.mark.parametrize("trick", ["hang", "spin"] if sys.platform == "linux" else ["hang"])
+def test_a_worker_in_a_long_fit_does_not_outlive_its_parent(study_file, tmp_path, trick):
     diary = Diary(tmp_path)
-    with started("run", study_file(('"logistic"', '"odd"'), extra=diary.table(trick="hang")), cwd=tmp_path) as run:
+    with started("run", study_file(('"logistic"', '"odd"'), extra=diary.table(trick=trick)), cwd=tmp_path) as run:
         diary.wait_for(1)
         run.kill()
         wait_until(lambda: not any(map(is_alive, diary.workers)), seconds=5)

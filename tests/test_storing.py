@@ -192,3 +192,23 @@ def test_dropping_every_row_fails_that_imputer_alone(study_file, tmp_path):
     cube = fairmiss.run(study_file(('["mean"]', '["drop", "mean"]'), frame=frame), tmp_path / "out")
     assert cube["status"].squeeze().values.tolist() == [[1] * 3, [0] * 3]
     assert "No training row is complete" in cube.attrs["failures"]
+
+
+def test_a_newer_cube_is_not_replaced(stored):
+    folder, _ = stored
+    xr.load_dataset(folder / "cube.nc").assign_attrs(format_version=99).to_netcdf(folder / "cube.nc")
+    with pytest.raises(StudyError, match=r"cube\.nc has format version 99"):
+        fairmiss.run(folder / "loans.toml", folder)
+
+
+def test_a_new_workers_imports_do_not_count_against_the_time_limit(study_file, tmp_path):
+    extra = (
+        Diary(tmp_path).table(trick="kill") + '[model.adversarial]\nparams = { engine = "tensorflow", num_epochs = 1 }'
+    )
+    edits = (
+        ('["logistic"]', '["odd", "adversarial"]'),
+        ("seeds = 3", "seeds = 1"),
+        ('mechanisms = ["MCAR"]\nrates = [0.3]', ""),
+    )
+    cube = fairmiss.run(study_file(*edits, extra=extra), tmp_path / "out", jobs=1, time_limit=3)
+    assert cube["status"].values.ravel().tolist() == [1, 0]

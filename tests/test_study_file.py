@@ -1,13 +1,21 @@
 """Bad input is refused, by name, before any fit; and a file as people save it reads like a clean one."""
 
+import json
+from functools import partial
+
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import stats
+from sklearn.feature_selection import mutual_info_classif
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import GridSearchCV, KFold
 
 import fairmiss
 from fairmiss import Study, StudyError
 from fairmiss.running.definitions import dataset_checksum
 from fairmiss.running.workload import load_workload
+from fairmiss.spec.describing import describe
 from fairmiss.tables.columns import Columns
 from fairmiss.tables.matching import rows_meeting
 from studies import command, loans
@@ -85,7 +93,7 @@ def own(options):
         (*own('use = "MAR"\nwhere = { sex = "female" }'), "would be MCAR, not MAR"),
         (*own('use = "MAR"\non = "job"\nlevels = ["pilot"]'), 'no row has job = ["pilot"]'),
         (*own('use = "MCAR"\nwhere = { income = { above = 50 } }'), "that is MNAR, not MCAR"),
-        (*own('use = "MNAR"\non = "age"'), "which is observed: that is MAR, not MNAR"),
+        (*own('use = "MNAR"\non = "age"'), "which is not hidden: that is MAR, not MNAR"),
         (*own('use = "MCAR"\nby_cluster = true'), "needs a cluster column"),
         (
             ('["MCAR"]', '["own"]'),
@@ -157,11 +165,14 @@ def test_wrongly_described_estimators_are_refused_before_any_fit(study_file, tmp
         ("word", "None", [2]),
         ("flag", True, [0, 3]),
         ("digit", 1, [0, 2]),
+        ("mixed", 1, [0, 1]),
     ],
 )
 def test_rules(column, rule, expected):
     frame = pd.DataFrame({"age": [20, 30, 40, np.nan], "word": ["Sub a", " SUB  b", "None", "NA"]})
-    frame = frame.assign(flag=[True, False, False, True], digit=["1", "2", "1.0", "?"])
+    frame = frame.assign(
+        flag=[True, False, False, True], digit=["1", "2", "1.0", "?"], mixed=["1", "1.0", "0", "pending"]
+    )
     assert np.flatnonzero(rows_meeting(Columns(frame), {column: rule})).tolist() == expected
 
 
@@ -201,6 +212,7 @@ def test_a_hidden_column_drives_holes_and_nothing_else_sees_it(study_file):
         lambda text: text.replace(",", ";"),
         lambda text: text.replace(",", "\t"),
         lambda text: text.replace(",", " , "),
+        lambda text: "".join('"' + line.replace(",", '", "') + '"\n' for line in text.splitlines()),
         lambda text: text.replace("income", "Income", 1).replace("nurse", "NURSE", 20),
         lambda text: text.replace("\n", "\n\n", 3) + ",,,,\n",
         lambda text: text.replace("\n", ",\n"),
@@ -214,6 +226,7 @@ def test_a_hidden_column_drives_holes_and_nothing_else_sees_it(study_file):
         "semicolons",
         "tabs",
         "spaces",
+        "quotes",
         "letter case",
         "empty rows",
         "empty column",
@@ -233,6 +246,7 @@ def test_a_file_as_people_save_it_reads_like_the_clean_one(study_file, tmp_path,
     ("cells", "message"),
     [
         (["12", "13", "twelve"] + ["14"] * 997, 'row 4 has "twelve"'),
+        (["unknown"] * 600 + list(range(400)), 'row 2 has "unknown"'),
         (["1,5"] * 1000, 'row 2 has "1,5"'),
         (["2020-01-31", "2021-02-01"] * 500, "holds dates"),
         ([f"id{number}" for number in range(1000)], "like an identifier"),
@@ -245,12 +259,12 @@ def test_a_doubtful_column_never_becomes_categories_in_silence(study_file, cells
 
 
 def test_missing_replaces_the_default_spellings_and_can_name_a_number(study_file, caplog):
-    frame = loans(6).assign(age=[-99, 1, 2, 3, 4, 5], job=["NA", "unknown", "a", "a", "", "a"])
+    frame = loans(6).assign(age=["-99.0", "unknown", 2, 3, 4, 5], job=["NA", "unknown", "a", "a", "", "a"])
     frame = frame.assign(sex=["male", "female"] * 3, decision=["approved"] * 3 + ["refused"] * 3)
     age, _, job, _ = np.isnan(
         load(study_file(extra='missing = [-99, "unknown"]', frame=frame)).datasets["loans"].values.T
     )
-    assert (np.flatnonzero(age).tolist(), np.flatnonzero(job).tolist()) == ([0], [1, 4])
+    assert (np.flatnonzero(age).tolist(), np.flatnonzero(job).tolist()) == ([0, 1], [1, 4])
     assert '"NA" in "job" counts as a category' in caplog.text
 
 
@@ -260,3 +274,30 @@ def test_a_title_above_the_header_is_named_as_the_cause(study_file, tmp_path, ti
     table.write_text(title + table.read_text())
     with pytest.raises(StudyError, match="take out any title"):
         load(path)
+
+
+def test_long_identifiers_stay_apart_as_clusters(study_file):
+    frame = loans().assign(home=10**18 + np.arange(1000) // 2)
+    assert len(set(load(study_file(extra='cluster = "home"', frame=frame)).datasets["loans"].clusters)) == 500
+
+
+def test_class_weights_from_toml_are_by_class(study_file):
+    study = Study.from_file(study_file(extra="[model.logistic]\nparams = { class_weight = { 0 = 1, 1 = 3 } }"))
+    assert study.models["logistic"].params == {"class_weight": {0: 1, 1: 3}}
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda size: GridSearchCV(LogisticRegression(), {"C": np.arange(size)}, cv=KFold(3)),
+        lambda size: {"C": stats.loguniform(1, size)},
+        lambda size: KFold(size),
+        lambda size: partial(mutual_info_classif, n_neighbors=size),
+        lambda size: lambda X: X * size,
+        lambda size: {np.int64(0): 1, np.int64(1): size},
+    ],
+)
+def test_python_objects_in_params_are_described_by_their_settings(make):
+    first, again, other = (json.dumps(describe(make(size))) for size in (3, 3, 4))
+    assert first == again != other
+    assert "0x" not in first

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from fairmiss.errors import StudyError
+from fairmiss.errors import StudyError, unknown
 from fairmiss.spec.base import as_list
 from fairmiss.spec.grid import check_rate
-from fairmiss.spec.mechanisms import Mechanism
+from fairmiss.spec.mechanisms import MECHANISMS, Mechanism
 from fairmiss.spec.rules import check_rule
 from fairmiss.spelling import fold
 from fairmiss.stages.drivers import Roles, plan_holes
@@ -55,7 +55,12 @@ def ampute(
         privileged=rows(group, privileged),
         clusters=number_clusters(coded, cluster),
     )
-    plan = plan_holes(Mechanism(use=mechanism) if isinstance(mechanism, str) else mechanism, coded, roles)
+    if not isinstance(mechanism, Mechanism):
+        if mechanism not in MECHANISMS:
+            name = getattr(mechanism, "__name__", str(mechanism))
+            raise StudyError(f"Call it: {name}()." if name in MECHANISMS else unknown("mechanism", name, MECHANISMS))
+        mechanism = Mechanism(use=mechanism)
+    plan = plan_holes(mechanism, coded, roles)
     holed = frame.copy()
     for name, holes in draw_holes(plan, np.ones(len(frame), bool), check_rate(rate), seed).items():
         cells = frame.iloc[:, coded.position(name)]

@@ -7,7 +7,9 @@ OUTCOMES = ["tp", "fp", "fn", "tn"]
 
 
 def _ratio(numerator: np.ndarray, denominator: np.ndarray) -> np.ndarray:
-    return numerator / np.where(denominator == 0, np.nan, denominator)
+    """0 / 0 is NaN. Only disparate impact can be more than that over 0, and it is then infinite."""
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return numerator / denominator
 
 
 def _rates(counts: np.ndarray) -> dict[str, np.ndarray]:

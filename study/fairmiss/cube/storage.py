@@ -10,6 +10,15 @@ from fairmiss.errors import StudyError
 _COUNTS = ("confusion", "baseline_confusion", "train_rows", "baseline_train_rows")
 
 
+def stored_version(path: Path) -> int:
+    """The format version of the cube at this path, or 0 if there is none that can be read."""
+    try:
+        with xr.open_dataset(path, engine="netcdf4") as cube:
+            return int(cube.attrs.get("format_version", 0))
+    except (OSError, ValueError):
+        return 0
+
+
 def write_cube(cube: xr.Dataset, path: Path) -> None:
     # netCDF truncates a file that it then fails to lock, as when a notebook has it open. So: write beside, and rename.
     draft = path.with_name(f".{path.name}.draft")

@@ -3,6 +3,7 @@
 import logging
 import multiprocessing
 import pickle
+import threading
 import uuid
 from collections.abc import Iterable
 from contextlib import suppress
@@ -104,11 +105,12 @@ class ClusterPool(Pool):
 
     def _dispatch(self, tasks: Iterable[Task], time_limit: float | None, report: Report) -> None:
         waiting: set[Any] = set()
+        lock = threading.Lock()
         # A topic of its own, so that a late event of the preflight is never taken for a result of the run.
         topic = f"{self._run}-{uuid.uuid4().hex}"
 
         def report_once(cell: Any, *others: Any) -> None:
-            with suppress(KeyError):
+            with lock, suppress(KeyError):
                 waiting.remove(cell)
                 report(cell, *others)
 
@@ -123,5 +125,7 @@ class ClusterPool(Pool):
         for results in parallel(calls()):
             for result in results:
                 report_once(*result)
-        for cell in list(waiting):
+        with lock:
+            lost = list(waiting)
+        for cell in lost:
             report_once(cell, {"failure": "Dask gave the fit up, after losing several workers that ran it."}, {})

@@ -8,6 +8,7 @@ import multiprocessing
 import signal
 import threading
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from typing import Any
 
@@ -65,6 +66,8 @@ class Crew:
     def __init__(self, workload: bytes, folders: list[str]) -> None:
         self._workload, self._folders = workload, folders
         self._lock = threading.Lock()
+        # Linux ends a worker with the thread that started it, so one thread starts them all, and lasts.
+        self._starter = ThreadPoolExecutor(1)
         self._idle: list[_Worker] = []
         self._all: set[_Worker] = set()
         self._is_closed = False
@@ -93,6 +96,7 @@ class Crew:
             self._is_closed = True
         for worker in list(self._all):
             self._dismiss(worker)
+        self._starter.shutdown()
 
     def _dismiss(self, worker: _Worker) -> None:
         with self._lock:
@@ -108,7 +112,7 @@ class Crew:
                     if (worker := self._idle.pop()).process.is_alive():
                         return worker
                     self._all.discard(worker)
-                worker = _Worker(self._folders)
+                worker = self._starter.submit(_Worker, self._folders).result()
                 self._all.add(worker)
             answer = self._introduce(worker)
             if isinstance(answer, dict):

@@ -44,7 +44,7 @@ def _checksums(dataset: Dataset) -> dict[str, str]:
 
 
 def _driver_checksums(plan: HolePlan) -> dict[str, str]:
-    drivers = [part for each in plan.drivers.values() for driver in each for part in (driver.values, driver.by_rarity)]
+    drivers = [driver.values for each in plan.drivers.values() for driver in each]
     return {"the driver": _checksum(*drivers), "the rows that may get holes": _checksum(*plan.eligible.values())}
 
 

@@ -16,7 +16,7 @@ from fairmiss.errors import StudyError
 from fairmiss.running.workload import NO_HOLES, Cell, Record, Task, Workload
 from fairmiss.stages.counting import count
 from fairmiss.stages.encoding import Encoder
-from fairmiss.stages.estimators import build, check, decide, fit_model
+from fairmiss.stages.estimators import build, check, decide, fit_model, load
 from fairmiss.stages.holes import draw_holes, realised_rates
 from fairmiss.stages.splitting import choose_test_rows
 from fairmiss.tables.dataset import Dataset
@@ -97,7 +97,7 @@ def load_code(workload: Workload) -> None:
     """Import the imputers and models now, so that no fit's time limit pays for it. The preflight reports faults."""
     for method in [*workload.imputers.values(), *workload.models.values()]:
         with suppress(Exception):
-            check(method)
+            load(method)
 
 
 def _check(workload: Workload, cell: Cell) -> Record:

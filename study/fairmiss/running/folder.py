@@ -8,7 +8,9 @@ from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
 
+from fairmiss.cube.storage import stored_version
 from fairmiss.errors import StudyError
+from fairmiss.running.journal import refuse_if_newer
 from fairmiss.spec.study import Study
 
 log = logging.getLogger("fairmiss")
@@ -31,6 +33,7 @@ def output_folder(study: Study, out: str | PathLike[str] | None) -> Iterator[Pat
             f"{folder} has a {CUBE} but no {JOURNAL}, so a run would replace results that it cannot go on from. "
             "Move the cube away, or choose another folder with --out."
         )
+    refuse_if_newer(stored_version(folder / CUBE), folder / CUBE)
     yield folder
 
 

@@ -82,6 +82,14 @@ def _depending_on(dataset: str, kind: str, name: str) -> tuple[str, tuple[str, .
     return (f"dataset = ? AND {kind} = ?", (dataset, name)) if kind in Cell._fields else ("dataset = ?", (dataset,))
 
 
+def refuse_if_newer(version: int, path: Path) -> None:
+    if version > FORMAT_VERSION:
+        raise StudyError(
+            f"{path} has format version {version}, and this fairmiss knows up to {FORMAT_VERSION}. "
+            "Upgrade fairmiss, or choose another folder with --out."
+        )
+
+
 @contextmanager
 def open_journal(path: Path) -> Iterator[Journal]:
     """Open or start a journal, and hold its lock, which the system lifts however this process ends."""
@@ -91,11 +99,7 @@ def open_journal(path: Path) -> Iterator[Journal]:
         # Exclusive, the write-ahead log needs no shared memory, and so works on a network disk.
         connection.execute("PRAGMA locking_mode = EXCLUSIVE")
         (version,) = connection.execute("PRAGMA user_version").fetchone()
-        if version > FORMAT_VERSION:
-            raise StudyError(
-                f"{path} has format version {version}, and this fairmiss knows up to {FORMAT_VERSION}. "
-                "Upgrade fairmiss, or choose another folder with --out."
-            )
+        refuse_if_newer(version, path)
         connection.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; BEGIN EXCLUSIVE; COMMIT;")
         if not version:
             connection.executescript(_SCHEMA)

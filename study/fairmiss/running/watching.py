@@ -9,6 +9,8 @@ from pathlib import Path
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn
 
+from fairmiss.errors import StudyError
+
 log = logging.getLogger("fairmiss")
 _FIRST_LINE_SECONDS, _LONGEST_SILENCE_SECONDS = 10, 300
 
@@ -56,7 +58,10 @@ def talking(quiet: bool) -> Iterator[Console]:
 
 @contextmanager
 def logging_to(path: Path) -> Iterator[None]:
-    handler = _LogFile(path, encoding="utf-8")
+    try:
+        handler = _LogFile(path, encoding="utf-8")
+    except OSError as error:
+        raise StudyError(f"Cannot write {path} ({error.strerror}). Choose another folder with --out.") from None
     handler.setFormatter(logging.Formatter("%(asctime)s %(message)s", "%Y-%m-%d %H:%M:%S"))
     with _handled_by(handler):
         yield

@@ -1,5 +1,6 @@
 """The inside of a worker process. It imports little at first, so that it soon ignores Ctrl-C and watches its parent."""
 
+import ctypes
 import os
 import pickle
 import signal
@@ -9,6 +10,7 @@ import time
 from contextlib import suppress
 from typing import Any
 
+_SET_PARENT_DEATH_SIGNAL = 1
 STOP_SIGNALS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
 
 
@@ -17,6 +19,8 @@ def serve(connection: Any, lifeline: Any, folders: list[str]) -> None:
     # A terminal or a batch system signals every process of a job. The parent decides what happens.
     for number in STOP_SIGNALS:
         signal.signal(number, signal.SIG_IGN)
+    if sys.platform == "linux":  # This works even while a fit holds the interpreter's lock, which the thread needs.
+        ctypes.CDLL(None).prctl(_SET_PARENT_DEATH_SIGNAL, signal.SIGKILL)
     threading.Thread(target=_exit_with_parent, args=(lifeline,), daemon=True).start()
     sys.path.extend(folders)
     # An estimator's chatter, from Python or from C, would tear the progress bar.

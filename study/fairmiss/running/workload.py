@@ -83,7 +83,15 @@ def _load_dataset(study: Study, name: str, problems: Problems) -> tuple[Dataset,
         columns = load_columns(spec, study.locate(spec.path) if spec.path else None)
     problems.raise_any()
     dataset, columns = prepare_dataset(spec, columns, problems, table)
-    roles = Roles(dataset.incomplete, spec.hidden, spec.label, dataset.favorable, dataset.privileged, dataset.clusters)
+    roles = Roles(
+        dataset.incomplete,
+        spec.hidden,
+        spec.label,
+        dataset.favorable,
+        dataset.privileged,
+        dataset.clusters,
+        seen=dataset.features + spec.group,
+    )
     plans = {}
     for mechanism, options in study.mechanisms.items():
         with problems.at(f"[mechanism.{mechanism}] on {table}"):

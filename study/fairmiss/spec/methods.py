@@ -73,3 +73,14 @@ class Model(Method):
     BUILT_IN = MODELS
 
     threshold: Annotated[float, Field(gt=0, lt=1)] | None = None
+
+    @field_validator("params")
+    @classmethod
+    def _weigh_classes_by_number(cls, params: dict[str, Any]) -> dict[str, Any]:
+        """TOML's keys are always text, but the classes are 0 and 1."""
+        weights = params.get("class_weight")
+        if not isinstance(weights, dict):
+            return params
+        if not set(map(str, weights)) <= {"0", "1"}:
+            raise StudyError("class_weight's classes are 1 for the favourable label and 0 for the other.")
+        return params | {"class_weight": {int(label): weight for label, weight in weights.items()}}

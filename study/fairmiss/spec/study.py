@@ -1,6 +1,5 @@
 """A whole study, from a file or from Python."""
 
-import json
 import math
 import tomllib
 from os import PathLike
@@ -12,6 +11,7 @@ from pydantic import PrivateAttr, ValidationError, ValidationInfo, field_validat
 from fairmiss.errors import Problems, StudyError, unknown
 from fairmiss.spec.base import Section, explain
 from fairmiss.spec.dataset import DatasetSpec
+from fairmiss.spec.describing import describe
 from fairmiss.spec.grid import Grid, Split
 from fairmiss.spec.mechanisms import MECHANISMS, Mechanism
 from fairmiss.spec.methods import IMPUTERS, MODELS, Imputer, Model
@@ -136,13 +136,4 @@ class Study(Section):
             "imputer": {name: dict(each) | {"params": each.all_params} for name, each in self.imputers.items()},
             "model": {name: dict(each) | {"params": each.all_params} for name, each in self.models.items()},
         }
-        return json.loads(json.dumps(tables, default=_plain))
-
-
-def _plain(value: Any) -> Any:
-    """A Python object as JSON that is the same in every process, which its `repr` need not be."""
-    if hasattr(value, "__qualname__"):
-        return f"{value.__module__}.{value.__qualname__}"
-    if hasattr(value, "get_params"):
-        return {"class": type(value), **value.get_params(deep=False)}
-    return value.tolist() if hasattr(value, "tolist") else str(value).split(" at 0x")[0]
+        return describe(tables)

@@ -1,23 +1,24 @@
 """What drives a mechanism's holes in a given table, and whether it can be what its name says."""
 
+import logging
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from fairmiss.errors import StudyError
+from fairmiss.errors import StudyError, listed
 from fairmiss.spec.mechanisms import Mechanism
 from fairmiss.spelling import fold
-from fairmiss.tables.columns import Columns
+from fairmiss.tables.columns import Column, Columns
 from fairmiss.tables.matching import rows_meeting
+
+log = logging.getLogger("fairmiss")
 
 
 @dataclass(frozen=True)
 class Driver:
     values: np.ndarray
     weight: float = 1.0
-    #: The values are codes of categories, and the rarer ones count as high.
-    by_rarity: bool = False
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,8 @@ class Roles:
     favorable: np.ndarray | None = None
     privileged: np.ndarray | None = None
     clusters: np.ndarray | None = None
+    #: The features and the group.
+    seen: list[str] | None = None
 
 
 @dataclass(frozen=True)
@@ -86,10 +89,7 @@ def plan_holes(mechanism: Mechanism, columns: Columns, roles: Roles) -> HolePlan
 
 def driver_scores(mechanism: Mechanism, drivers: list[Driver], is_train: np.ndarray) -> np.ndarray:
     """`strength * shape(z)` for every row, with z standardised on the training rows."""
-    terms = [
-        each.weight * _standardise(_is_rare(each.values, is_train) if each.by_rarity else each.values, is_train)
-        for each in drivers
-    ]
+    terms = [each.weight * _standardise(each.values, is_train) for each in drivers]
     z = terms[0] / abs(drivers[0].weight) if len(terms) == 1 else _standardise(np.sum(terms, axis=0), is_train)
     z = np.abs(z) if mechanism.shape in ("mid", "tail") else z
     return mechanism.strength * (-z if mechanism.shape in ("left", "mid") else z)
@@ -108,19 +108,24 @@ def _standardise(values: np.ndarray, is_train: np.ndarray) -> np.ndarray:
     return (values - seen.mean()) / seen.std()
 
 
-def _is_rare(codes: np.ndarray, is_train: np.ndarray) -> np.ndarray:
-    """1 for the rarest levels that together make up at most half of the training rows, and for unseen levels."""
-    levels, counts = np.unique(codes[is_train & ~np.isnan(codes)], return_counts=True)
+def _rarer_levels(column: Column) -> list[str]:
+    """The rarest levels that together make up at most half of the rows.
+
+    They are part of what the mechanism is. Chosen from each split, levels of about one size would swap between seeds.
+    """
+    counts = np.bincount(column.values[~np.isnan(column.values)].astype(int))
     by_count = np.argsort(counts, kind="stable")
-    common = levels[by_count[np.cumsum(counts[by_count]) > counts.sum() / 2]]
-    return np.where(np.isnan(codes), np.nan, ~np.isin(codes, common))
+    return [(column.levels or [])[code] for code in by_count[np.cumsum(counts[by_count]) <= counts.sum() / 2]]
 
 
 def _column_driver(columns: Columns, name: str, weight: float, levels: dict[str, Any]) -> Driver:
     column = columns.for_fitting(name)
-    if fold(name) not in levels:
-        return Driver(column.values, weight, by_rarity=column.levels is not None)
-    is_high = rows_meeting(columns, {name: levels[fold(name)]})
+    if fold(name) not in levels and column.levels is None:
+        return Driver(column.values, weight)
+    high = levels.get(fold(name)) or _rarer_levels(column)
+    if fold(name) not in levels and high:
+        log.info('As a driver of holes, "%s" is high at its rarer levels: %s.', column.name, listed(high))
+    is_high = rows_meeting(columns, {name: high}) if high else False
     return Driver(np.where(np.isnan(column.values), np.nan, is_high), weight)
 
 
@@ -167,8 +172,10 @@ def _check_what_it_depends_on(mechanism: Mechanism, columns: Columns, roles: Rol
             raise StudyError(f'on names "{name}", which is the label. Use MAR_label.')
         if mechanism.use == "MNAR" and roles.hidden is not None and fold(name) not in unseen:
             raise StudyError(
-                f'on names "{name}", which is observed: that is MAR, not MNAR. Add it to hidden, or use MAR.'
+                f'on names "{name}", which is not hidden: that is MAR, not MNAR. Add it to hidden, or use MAR.'
             )
+        if mechanism.use == "MAR" and roles.seen and fold(name) not in map(fold, roles.seen):
+            log.warning('MAR is driven by "%s", which is not a feature, so to the imputers it will act as MNAR.', name)
         if holes and [fold(name)] != incomplete:
             fault = "that is not MAR" if mechanism.use == "MAR" else "those rows have no driver"
             raise StudyError(f'on names "{name}", which has {holes:,} holes: {fault}. Drive it by a complete column.')

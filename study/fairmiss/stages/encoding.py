@@ -7,6 +7,8 @@ from scipy import sparse
 
 #: Above this share of non-zero cells a sparse matrix is no quicker.
 _SPARSE_SHARE = 0.25
+#: A constant column filled with its own mean varies by less than this share of its value.
+_ROUNDING = 1e-13
 
 
 class Encoder:
@@ -25,7 +27,7 @@ class Encoder:
             if is_categorical[position]:
                 levels = np.flatnonzero(np.bincount(seen.astype(int)))
                 self.levels[position] = levels if len(levels) > 2 else levels[1:]
-            elif len(seen) and seen.min() < seen.max():
+            elif len(seen) and np.ptp(seen) > _ROUNDING * abs(seen[0]):
                 self.means[position], self.scales[position] = seen.mean(), seen.std()
             else:
                 self.scales[position] = np.inf

@@ -51,6 +51,13 @@ def check(method: Method) -> None:
         raise StudyError(f"{name} gives no probabilities, so it cannot take a threshold. Take the threshold out.")
 
 
+def load(method: Method) -> None:
+    """Import and compile what a fit will need."""
+    estimator = build(method, seed=0)
+    if method.built_in and "engine" in estimator.get_params():
+        estimator.set_params(num_epochs=1).fit(np.eye(2), [0, 1], sensitive_features=[0, 1]).predict(np.eye(2))
+
+
 def _construct(path: str, params: dict[str, Any]) -> Any:
     module_name, _, class_name = path.rpartition(".")
     try:
@@ -81,6 +88,8 @@ def fit_model(model: Model, seed: int, X: Any, favorable: np.ndarray, privileged
     if favorable.all() or not favorable.any():
         raise ValueError("The training rows that are left have only one class.")
     estimator = build(model, seed)
+    if not model.built_in:  # For what `random_state` does not reach, such as a shuffled `KFold` inside a search.
+        np.random.seed(stream_seed(seed, "global"))  # noqa: NPY002
     if model.use == "svm":
         from sklearn.calibration import CalibratedClassifierCV
 

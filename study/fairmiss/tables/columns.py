@@ -42,15 +42,17 @@ class Column:
 
 def code_column(name: str, cells: pd.Series, missing: Iterable[object], is_categorical: bool) -> Column:
     spellings = {"", *map(fold, missing)}
+    missing_numbers = as_numbers(list(spellings))
     if cells.dtype.kind in "iuf" and not is_categorical:
         numbers = cells.to_numpy(float, na_value=np.nan)
-        return Column(name, np.where(np.isin(numbers, _as_numbers(list(spellings))), np.nan, numbers), None)
+        return Column(name, np.where(np.isin(numbers, missing_numbers), np.nan, numbers), None)
 
     # All work on text is done once for each distinct cell.
     positions, distinct = pd.factorize(cells)
     spelt = distinct.tolist()
     keys = np.array([None if (key := fold(cell)) in spellings else key for cell in spelt] + [None], dtype=object)
-    is_present, numbers = pd.notna(keys), _as_numbers(keys)
+    keys[np.isin(as_numbers(keys), missing_numbers)] = None
+    is_present, numbers = pd.notna(keys), as_numbers(keys)
     is_categorical = is_categorical or isinstance(cells.dtype, pd.CategoricalDtype)
     if not is_categorical and not np.isnan(numbers[is_present]).any():
         return Column(name, numbers[positions], None)
@@ -66,7 +68,7 @@ def _spell(cell: object) -> str:
     return fold(cell) if isinstance(cell, float) else " ".join(str(cell).split())
 
 
-def _as_numbers(keys: Any) -> np.ndarray:
+def as_numbers(keys: Any) -> np.ndarray:
     return np.asarray(pd.to_numeric(np.asarray(keys, dtype=object), errors="coerce"), dtype=float)
 
 
@@ -76,7 +78,8 @@ def _doubt(
     is_present = pd.notna(keys)[positions]
 
     def mostly(pattern: re.Pattern[str]) -> bool:
-        return np.array([bool(key and pattern.fullmatch(key)) for key in keys])[positions].sum() > is_present.sum() / 2
+        matches = np.array([bool(key and pattern.fullmatch(key)) for key in keys])
+        return matches[positions].sum() > is_present.sum() / 2 or matches.sum() > max(levels / 2, 4)
 
     mend = "Add it to exclude, or to categorical if it does hold categories."
     if mostly(_LIKE_A_DATE):

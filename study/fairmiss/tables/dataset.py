@@ -10,7 +10,7 @@ from fairmiss.errors import Problems, StudyError, listed
 from fairmiss.spec.dataset import DatasetSpec
 from fairmiss.spec.rules import spell_rule
 from fairmiss.spelling import fold
-from fairmiss.tables.columns import DEFAULT_MISSING, Column, Columns
+from fairmiss.tables.columns import DEFAULT_MISSING, Column, Columns, code_column
 from fairmiss.tables.matching import rows_meeting
 from fairmiss.tables.reading import read_table
 
@@ -62,6 +62,8 @@ def prepare_dataset(spec: DatasetSpec, columns: Columns, problems: Problems, tab
     with problems.at(f"{table} privileged"):
         privileged = _two_sides(columns, spec.privileged, "there is no unprivileged group")
 
+    with problems.at(f"{table} cluster"):
+        clusters = number_clusters(columns, spec.cluster)
     features = _code_features(spec, columns, problems, table)
     problems.raise_any()
 
@@ -77,7 +79,7 @@ def prepare_dataset(spec: DatasetSpec, columns: Columns, problems: Problems, tab
         incomplete=sorted(set(map(fold, spec.incomplete))),
         favorable=favorable,
         privileged=privileged,
-        clusters=number_clusters(columns, spec.cluster),
+        clusters=clusters,
         row_counts=row_counts | {"favorable": int(favorable.sum()), "privileged": int(privileged.sum())},
     )
     return dataset, columns
@@ -85,7 +87,14 @@ def prepare_dataset(spec: DatasetSpec, columns: Columns, problems: Problems, tab
 
 def number_clusters(columns: Columns, name: str | None) -> np.ndarray | None:
     """Clusters numbered from 0. A row with none is a cluster of its own."""
-    return np.unique(columns[name].values, return_inverse=True, equal_nan=False)[1] if name else None
+    if name is None:
+        return None
+    labels, cells = columns[name].values, columns.frame.iloc[:, columns.position(name)]
+    if (abs(labels) > 2**53).any():  # A float cannot tell such identifiers apart.
+        if cells.dtype.kind == "f":
+            raise StudyError(f'the numbers in "{name}" are too long to be read exactly. Put a letter before each.')
+        labels = code_column(name, cells, columns.missing, is_categorical=True).values
+    return np.unique(labels, return_inverse=True, equal_nan=False)[1]
 
 
 def _check_names(spec: DatasetSpec, columns: Columns, problems: Problems, table: str) -> None:

@@ -9,7 +9,7 @@ import pandas as pd
 from fairmiss.errors import StudyError
 from fairmiss.spec.rules import COMPARISONS, spell_rule
 from fairmiss.spelling import fold
-from fairmiss.tables.columns import Column, Columns
+from fairmiss.tables.columns import Column, Columns, as_numbers
 
 log = logging.getLogger("fairmiss")
 
@@ -44,9 +44,12 @@ def _meets(column: Column, rule: Any) -> np.ndarray:
         return np.logical_or.reduce([_meets(column, part) for part in rule])
     if isinstance(rule, dict):
         return np.logical_and.reduce([_meets_condition(column, *condition) for condition in rule.items()])
+    number = pd.to_numeric(rule, errors="coerce")
     if column.levels is None:
-        return column.values == pd.to_numeric(rule, errors="coerce")
-    return _where_spelling(column, lambda spelling: spelling == fold(rule))
+        return column.values == number
+    # Among words, 1 may also be written 1.0.
+    is_that_number = np.isin(column.values, np.flatnonzero(as_numbers(column.levels) == number))
+    return is_that_number | _where_spelling(column, lambda spelling: spelling == fold(rule))
 
 
 def _meets_condition(column: Column, condition: str, operand: Any) -> np.ndarray:
@@ -59,7 +62,7 @@ def _meets_condition(column: Column, condition: str, operand: Any) -> np.ndarray
         return _where_spelling(column, lambda spelling: spelling.startswith(fold(operand)))
     if column.levels is None:
         return COMPARISONS[condition](column.values, operand)
-    numbers = pd.to_numeric(np.array(column.levels, dtype=object), errors="coerce")
+    numbers = as_numbers(column.levels)
     if np.isnan(numbers).any():
         fault = column.doubt or f'"{column.name}" holds text. {column.describe_values()}'
         raise StudyError(f"{condition} compares numbers. {fault}")

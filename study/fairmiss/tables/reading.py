@@ -1,6 +1,7 @@
 """Reading a delimited text file."""
 
 import warnings
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
@@ -17,21 +18,12 @@ def read_table(path: Path, columns: list[str] | None) -> pd.DataFrame:
         with path.open(encoding="utf-8-sig") as file:
             first_line = file.readline()
         delimiter = max(_DELIMITERS, key=first_line.count)
+        read = partial(pd.read_csv, path, sep=delimiter, keep_default_na=False, skipinitialspace=True)
         # pandas only warns when it drops the cells of rows that are longer than the header.
         with warnings.catch_warnings(action="error", category=pd.errors.ParserWarning):
-            frame = pd.read_csv(
-                path,
-                sep=delimiter,
-                names=columns,
-                index_col=False,
-                keep_default_na=False,
-                na_values=[""],
-                skipinitialspace=True,
-                low_memory=False,
-            )
+            frame = read(names=columns, index_col=False, na_values=[""], low_memory=False)
         if not columns:  # pandas would rename a second copy of the label, and it would become a feature.
-            header = pd.read_csv(path, sep=delimiter, header=None, nrows=1, dtype=str, keep_default_na=False)
-            frame.columns = header.iloc[0]
+            frame.columns = read(header=None, nrows=1, dtype=str).iloc[0]
     except OSError as error:
         raise StudyError(f"cannot read {path} ({error.strerror}). Paths start from the study file's folder.") from None
     except UnicodeDecodeError:
