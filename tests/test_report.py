@@ -115,7 +115,7 @@ def test_every_metric_can_be_drawn_and_accuracy_has_the_majority_class(show, cub
 
 def test_one_cell_of_one_seed_claims_nothing(show, cube):
     page = show(cube.sel(mechanism="MAR", rate=0.5, imputer="drop", model="logistic", seed=0))
-    assert "at least two seeds" in page.inner_text("#finding")
+    assert "one seed gives no interval" in page.inner_text("#finding")
     assert (page.locator("figure").count(), page.locator("figure path").count(), page.locator(".band").count()) == (
         1,
         2,
@@ -144,3 +144,13 @@ def test_names_stay_text_and_failures_and_constant_models_are_shown(show, study_
     assert set(pd.read_csv(tmp_path / "tables" / "costs.csv")["model"]) == {markup, f"'{formula}"}
     fa.print_summary(cube)
     assert f"{markup} on loans" in capsys.readouterr().out
+
+
+def test_a_tiny_group_and_points_with_few_seeds_are_flagged_and_the_sides_are_named(show, study_file, tmp_path):
+    frame = loans(200).assign(sex=["female"] * 3 + ["male"] * 197)
+    page = show(fairmiss.run(study_file(("seeds = 3", "seeds = 10"), frame=frame), tmp_path / "out"))
+    assert "unprivileged test rows, and none in" in page.inner_text("header")
+    assert "rest on fewer seeds" in page.inner_text("#gaps")
+    assert 'Privileged: sex = "male" (197)' in page.inner_text("#caption")
+    page.select_option("[name=metric]", "accuracy")
+    assert page.locator("#gaps").is_hidden()

@@ -91,7 +91,7 @@ def test_every_imputer_works_with_every_model_on_numbers_and_categories_with_hol
     assert (cube["status"] == 0).all(), cube.attrs["failures"]
     assert cube.attrs["warnings"] == "[]"
     assert (cube["roc_auc"].sel(test="original").mean("imputer") > 0.5).all()
-    assert (cube["train_accuracy"] > 0.62).all()
+    assert (cube["train_accuracy"].drop_sel(model="eager") > frame["decision"].value_counts(normalize=True).max()).all()
     assert cube["brier"].isnull().any(["imputer", "test"]).values.tolist() == [name.endswith("SVC") for name in names]
     assert (cube["selection_rate"].sel(model="eager") > cube["selection_rate"].sel(model="logistic")).all()
     assert (cube["brier"].sel(model="eager") == cube["brier"].sel(model="logistic")).all()

@@ -65,7 +65,7 @@ def test_costs_equal_a_paired_t_test():
     test = stats.ttest_rel(cell[GAP], cell[f"baseline_{GAP}"])
     ours = row(fa.costs(cube, GAP, inference="dataset"), dataset="0", mechanism="MAR", rate=0.5)
     assert [ours.ci_low, ours.ci_high, ours.p_value] == pytest.approx([*test.confidence_interval(), test.pvalue])
-    assert (ours.n_seeds, ours.note) == (7, "1 of 8 seeds failed, pending or undefined")
+    assert (ours.n_seeds, ours.note) == (7, "no value in 1 of 8 seeds")
     assert ours.baseline == pytest.approx(cell[f"baseline_{GAP}"].mean())
     # A negative gap that falls has grown.
     assert ours.change_in_magnitude == pytest.approx(-ours.estimate)

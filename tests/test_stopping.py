@@ -150,3 +150,16 @@ def test_without_a_terminal_progress_is_an_occasional_plain_line_and_the_run_kee
     assert "\x1b" not in errors
     assert 1 <= errors.count(" left\n") <= 3
     assert all(line in (tmp_path / "out" / "run.log").read_text() for line in errors.splitlines())
+
+
+def test_an_interrupted_run_leaves_no_report_of_the_results_that_it_replaced(tmp_path):
+    arguments, diary = overnight(tmp_path)
+    assert command(*arguments).returncode == 0
+    study = tmp_path / "loans.toml"
+    study.write_text(study.read_text().replace('"male"', '"female"'))
+    with started(*arguments, "--redo-changed") as run:
+        diary.wait_for(FITS + 10)
+        run.send_signal(signal.SIGINT)
+        run.communicate(timeout=30)
+    assert run.returncode == 130
+    assert "partial" in (tmp_path / "out" / "report.html").read_text()

@@ -70,7 +70,7 @@ def own(options):
         (
             None,
             "keep = { age = { above = 99 } }",
-            "no row has age = { above = 99 }. Values in that column run from 18 to 69",
+            "no row has age = { above = 99 }. Values in that column: from 18 to 69",
         ),
         (None, 'features = ["age"]', '[dataset.loans] incomplete: "income" is not a feature'),
         (None, 'features = ["income", "decision"]', "is the label, so it cannot be a feature"),
@@ -82,6 +82,9 @@ def own(options):
         (None, '[model.m]\nuse = "logistic"\nthreshold = 50', "[model.m] threshold: should be less than 1"),
         (None, '[model.m]\nuse = "forrest"', '[model.m] use: there is no built-in model "forrest"'),
         (None, '[mechanism.MCAR]\nuse = "MNAR"', "a mechanism named MCAR cannot be MNAR"),
+        (None, 'columns = ["a", "b"]', "columns has 2 names, but"),
+        (None, 'columns = ["income", "age", "job", "sex", "decision"]', "has a header row of its own"),
+        (None, 'keep = { age = ">=30" }', "write a condition like { at_least"),
         (None, "features = [income]", "not valid TOML"),
         (*own('use = "MCAR"\nstrength = 2'), "[mechanism.own]: MCAR has no driver"),
         (*own('use = "MAR"\nstrength = 0'), "that is MCAR, not MAR"),
@@ -301,3 +304,20 @@ def test_python_objects_in_params_are_described_by_their_settings(make):
     first, again, other = (json.dumps(describe(make(size))) for size in (3, 3, 4))
     assert first == again != other
     assert "0x" not in first
+
+
+def test_na_among_numbers_or_in_the_label_is_a_hole_whatever_missing_lists(study_file):
+    frame = loans().astype({"age": object})
+    frame.loc[:9, "decision"], frame.loc[10:14, "age"], frame.loc[15:16, "age"] = "NA", "NA", -1
+    rows = load(study_file(extra="missing = [-1]", frame=frame)).datasets["loans"].row_counts
+    assert (rows["no label"], rows["incomplete"]) == (10, 7)
+
+
+def test_a_second_spelling_of_the_favourable_label_is_not_taken_for_the_other_class(study_file):
+    frame = loans()
+    frame.loc[500:, "decision"] += "."
+    with pytest.raises(StudyError, match=r'matches "approved" but not "approved\."'):
+        load(study_file(frame=frame))
+    dataset = load(study_file(('"approved"', '["approved", "approved."]'), frame=frame)).datasets["loans"]
+    np.testing.assert_array_equal(dataset.favorable, loans()["decision"] == "approved")
+    assert dataset.sides["unprivileged"] == f'sex = "female" ({(frame["sex"] == "female").sum()})'

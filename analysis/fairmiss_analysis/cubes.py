@@ -1,6 +1,7 @@
 """Opening a cube, and taking one metric from it or from any slice of it."""
 
 from os import PathLike
+from pathlib import Path
 
 import numpy as np
 import xarray as xr
@@ -32,8 +33,13 @@ class CubeError(ValueError):
     """A cube, or a request of it, that the user can mend."""
 
 
+def cube_file(path: str | PathLike[str]) -> Path:
+    return Path(path, "cube.nc") if Path(path).is_dir() else Path(path)
+
+
 def open_cube(path: str | PathLike[str]) -> xr.Dataset:
-    """The whole cube, in memory, with its file closed again."""
+    """The whole cube, in memory, with its file closed again. A folder stands for the `cube.nc` in it."""
+    path = cube_file(path)
     try:
         cube = xr.load_dataset(path, engine="netcdf4")
     except (OSError, ValueError, RuntimeError) as error:
@@ -66,6 +72,8 @@ def metric_and_baseline(cube: xr.Dataset, metric: str) -> tuple[xr.DataArray, xr
         raise CubeError(
             f"Give the cube as a Dataset that holds the metric and its baseline, not a {type(cube).__name__}."
         )
+    if not isinstance(metric, str) or metric.startswith("baseline_"):
+        raise CubeError(f'Name one metric, like "accuracy", not {metric!r}. For baselines, use means(baseline=True).')
     for name in (metric, f"baseline_{metric}"):
         if name not in cube:
             paired = [str(each) for each in cube.data_vars if f"baseline_{each}" in cube]

@@ -17,7 +17,7 @@ def describe_gaps(used: np.ndarray, possible: int, is_infinite: np.ndarray, unit
     """Why an estimate is NaN, or rests on fewer results than the grid has."""
     notes = np.full(used.shape, "", dtype=object)
     for count in np.unique(used[used < possible]):
-        notes[used == count] = f"{possible - count} of {possible} {unit} failed, pending or undefined"
+        notes[used == count] = f"no value in {possible - count} of {possible} {unit}"
     notes[is_infinite] = "a ratio is 0 or infinite, so it has no logarithm"
     return notes
 

@@ -37,6 +37,8 @@ def ampute(
     The keywords mean what they do in a study file. `MAR()` with no `on` needs `group` and `privileged`; `MAR_label()`
     needs `label` and `favorable`; `MAR_group_label()` needs all four; and `by_cluster` needs `cluster`.
     """
+    if not isinstance(frame, pd.DataFrame):
+        raise StudyError(f"ampute takes a DataFrame, not {type(frame).__name__}. Wrap it in pandas.DataFrame.")
     coded, names = Columns(frame, missing=()), [str(name) for name in as_list(columns)]
     if protected := [name for name in names if fold(name) in (fold(each) for each in (group, label) if each)]:
         raise StudyError(f'"{protected[0]}" is the label or the group, which never get holes.')

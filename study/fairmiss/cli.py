@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -57,9 +57,8 @@ def run(
     """Run, resume or extend a study, then report on it."""
     with _exit_status():
         study = fairmiss.Study.from_file(study_file)
-        out = out or study.default_folder
-        cube = fairmiss.run(study, out, jobs, scheduler=scheduler, time_limit=time_limit, redo_changed=redo_changed)
-    _finish(cube, out)
+    options = {"scheduler": scheduler, "time_limit": time_limit, "redo_changed": redo_changed}
+    _run_and_report(study, out or study.default_folder, jobs, **options)
 
 
 @app.command()
@@ -69,9 +68,7 @@ def demo(
     redo_changed: RedoChanged = False,
 ) -> None:
     """Run a small study on generated data."""
-    with _exit_status():
-        cube = fairmiss.demo(out, jobs, redo_changed=redo_changed)
-    _finish(cube, out)
+    _run_and_report(fairmiss.demo_study(), out, jobs, redo_changed=redo_changed)
 
 
 @app.command()
@@ -89,10 +86,9 @@ def report(
     """Write the tables and report.html from a cube alone."""
     import fairmiss_analysis
 
-    cube_file = cube_file / "cube.nc" if cube_file.is_dir() else cube_file
     with _exit_status(fairmiss_analysis.CubeError):
         cube = fairmiss_analysis.open_cube(cube_file)
-    _report(cube, out or cube_file.parent)
+    _report(cube, out or fairmiss_analysis.cubes.cube_file(cube_file).parent)
 
 
 def _report(cube: Any, out: Path) -> None:
@@ -104,12 +100,28 @@ def _report(cube: Any, out: Path) -> None:
     print(f"\nReport: {page}")
 
 
-def _finish(cube: Any, out: Path) -> None:
+def _run_and_report(study: Any, out: Path, jobs: int | None, **options: Any) -> None:
     from fairmiss.cube.names import FAILED
 
+    with _exit_status():
+        try:
+            cube = fairmiss.run(study, out, jobs, **options)
+        except (KeyboardInterrupt, StudyError):
+            _refresh_report(out)
+            raise
     _report(cube, out)
     if (cube["status"] == FAILED).any() or (cube["baseline_status"] == FAILED).any():
         raise typer.Exit(SOME_FITS_FAILED)
+
+
+def _refresh_report(out: Path) -> None:
+    """A run that ends early may have replaced the cube. An older report beside it would describe other results."""
+    cube, page = out / "cube.nc", out / "report.html"
+    if cube.exists() and page.exists() and page.stat().st_mtime < cube.stat().st_mtime:
+        import fairmiss_analysis
+
+        with suppress(fairmiss_analysis.CubeError):
+            fairmiss_analysis.report(cube)
 
 
 def main() -> None:

@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas as pd
 import xarray as xr
 
-from fairmiss_analysis.cubes import METRICS, CubeError, open_cube
+from fairmiss_analysis.cubes import METRICS, CubeError, cube_file, open_cube
 from fairmiss_analysis.inference import INFERENCES, infer
 from fairmiss_analysis.paired import estimate_costs
 from fairmiss_analysis.regression import estimate_effects
@@ -25,7 +25,7 @@ def report(cube: xr.Dataset | str | PathLike[str], out: str | PathLike[str] | No
         if out is None:
             raise CubeError("Say where the report should go: report(cube, out).")
     else:
-        cube, out = open_cube(cube), out or Path(cube).parent
+        cube, out = open_cube(cube), out or cube_file(cube).parent
     overview, folder = Overview(cube), Path(out).expanduser()
     tables = {}
     for name, estimate in (("effects", estimate_effects), ("costs", estimate_costs)):

@@ -4,13 +4,12 @@ import math
 from typing import Any
 
 import jinja2
-import numpy as np
 import pandas as pd
 
 from fairmiss_analysis.cubes import METRICS, RATIOS
 from fairmiss_analysis.inference import INFERENCES, infer
 from fairmiss_analysis.paired import estimate_means
-from fairmiss_analysis.reporting.overview import NEARLY_CONSTANT, Overview, is_nearly_constant, signed
+from fairmiss_analysis.reporting.overview import NEARLY_CONSTANT, Overview, fixed, is_nearly_constant, signed
 
 _CELL = ["dataset", "mechanism", "rate", "imputer", "model", "test"]
 
@@ -23,7 +22,7 @@ def render_page(overview: Overview, effects: pd.DataFrame, costs: pd.DataFrame) 
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"signed": signed, "fixed": lambda value: "n/a" if np.isnan(value) else f"{value:.3f}"}
+    environment.filters |= {"signed": signed, "fixed": fixed}
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
     cube = overview.cube
     realised = cube["realised_rate"].sel(rate=overview.rates).mean("seed").to_series().unstack("group", sort=False)
@@ -60,6 +59,7 @@ def _page_data(overview: Overview, effects: pd.DataFrame, costs: pd.DataFrame) -
         "labels": {name: cube[name].values.tolist() for name in _CELL},
         "terms": effects[["mechanism", "term"]].drop_duplicates().to_numpy().tolist(),
         "metrics": metrics,
+        "sides": [overview.attribute("datasets")[name]["sides"] for name in cube["dataset"].values.tolist()],
         "majority": _numbers(majority),
         "test": overview.test,
         **{

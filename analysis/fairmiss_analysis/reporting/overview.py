@@ -17,12 +17,17 @@ from fairmiss_analysis.regression import effects
 HEADLINE = "statistical_parity_difference"
 #: A classifier that gives one answer to all but this share of the rows has small gaps for that reason alone.
 NEARLY_CONSTANT = 0.02
-_DONE, _FAILED, _PENDING = 0, 1, 2
+_FEW_TEST_ROWS, _MANY_INCOMPLETE = 30, 0.1
+_FAILED, _PENDING = 1, 2
 _NEEDED = [f"{prefix}{name}" for name in (*METRICS, "confusion", "status") for prefix in ("", "baseline_")]
 
 
 def is_nearly_constant(selection_rate: xr.DataArray) -> xr.DataArray:
     return (selection_rate < NEARLY_CONSTANT) | (selection_rate > 1 - NEARLY_CONSTANT)
+
+
+def fixed(value: float) -> str:
+    return "n/a" if np.isnan(value) else f"{value:.3f}"
 
 
 def signed(value: float) -> str:
@@ -84,22 +89,27 @@ class Overview:
         if not self.rates:
             return "This study adds no holes, so it has baselines alone."
         tested, clear = self.changes["p_value"].notna().sum(), self.changes[self.changes["clear"]]
+        untested = len(self.changes) - tested
+        why = "; ".join(self.changes.loc[self.changes["p_value"].isna(), "note"].value_counts().index[:2])
         if not tested:
-            return "No change in the parity gap can be tested: that takes at least two seeds whose results differ."
+            return f"No change in the parity gap can be tested: {why}."
+        rest = f" Another {untested} cannot be tested: {why}." if untested else ""
         if clear.empty:
             return (
                 f"No change in the parity gap stands clear of chance ({tested} tested). "
-                "The intervals show how large one could still be."
+                f"The intervals show how large one could still be.{rest}"
             )
         top = clear.loc[clear["estimate"].abs().idxmax()]
         cell = ["dataset", "imputer", "model"]
         before = self.baselines.set_index(cell).loc[tuple(top[cell]), "estimate"]
+        after = before + top["estimate"]
+        verb = "reverses" if before * after < 0 else "widens" if abs(after) > abs(before) else "narrows"
         return (
             f"Holes change the parity gap beyond chance in {len(clear)} of {tested} settings. The largest change is "
             f"under {top['mechanism']}, with the imputer {top['imputer']} and the model {top['model']} on "
             f"{top['dataset']}: {signed(top['estimate'])} (95% interval {signed(top['ci_low'])} to "
-            f"{signed(top['ci_high'])}) at a {'mean ' * (len(self.rates) > 1)}rate of {np.mean(self.rates):.0%}, "
-            f"from {signed(before)} with no holes."
+            f"{signed(top['ci_high'])}) at a {'mean ' * (len(self.rates) > 1)}rate of {np.mean(self.rates):.0%}. "
+            f"That {verb} the gap, from {signed(before)} with no holes added to {signed(after)}.{rest}"
         )
 
     def cautions(self) -> list[str]:
@@ -112,6 +122,7 @@ class Overview:
             )
         if failed := (status == _FAILED).sum():
             lines.append(f"{failed:,} of {status.size:,} fits failed. Estimates leave them out, and say so.")
+        lines += self._thin_data()
         for model in self.cube["model"].values:
             rates = [with_holes["selection_rate"], self.cube["baseline_selection_rate"]]
             rates = [each.sel(model=model, test=self.test) for each in rates]
@@ -127,4 +138,26 @@ class Overview:
             }
             changed = [f"{name} {' and '.join(versions)}" for name, versions in names.items() if len(versions) > 1]
             lines.append(f"Fits were made with different libraries: {'; '.join(changed)}.")
+        return lines
+
+    def _thin_data(self) -> list[str]:
+        lines, cube = [], self.cube.sel(test=self.test)
+        for dataset in cube["dataset"].values:
+            part = cube.sel(dataset=dataset)
+            rows = part["baseline_confusion"].sum("outcome", skipna=False).transpose("group", ...)
+            if rows.count():
+                means_by_group = np.nanmean(rows.values.reshape(len(rows), -1), axis=1)
+                smaller = rows[means_by_group.argmin()]
+                if means_by_group.min() < _FEW_TEST_ROWS:
+                    empty = f", and none in {float((smaller == 0).sum() / smaller.count()):.0%} of the splits"
+                    lines.append(
+                        f"{dataset} has only about {means_by_group.min():.1f} {smaller['group'].item()} test rows"
+                        f"{empty * bool((smaller == 0).any())}, so its gaps are coarse and may be undefined."
+                    )
+            counts = self.attribute("datasets")[str(dataset)]["rows"]
+            if counts["incomplete"] > _MANY_INCOMPLETE * counts["used"]:
+                lines.append(
+                    f"{counts['incomplete'] / counts['used']:.0%} of the rows of {dataset} came with holes. Baselines "
+                    "have those too, so a change is that of the added holes alone, and dropping loses those rows too."
+                )
         return lines

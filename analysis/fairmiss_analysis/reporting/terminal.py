@@ -8,7 +8,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from fairmiss_analysis.reporting.overview import Overview, signed
+from fairmiss_analysis.reporting.overview import Overview, fixed, signed
 
 _MOST_MODELS = 8
 _COLUMN_WIDTH = 19
@@ -17,17 +17,15 @@ _COLUMN_WIDTH = 19
 def print_summary(cube: xr.Dataset) -> None:
     """For each dataset and model: its baseline, and the change in the parity gap by mechanism and imputer."""
     overview, console = Overview(cube), Console(markup=False, highlight=False, emoji=False)
-    baselines = overview.baselines.drop_duplicates(["dataset", "model"])
-    for row in baselines.head(_MOST_MODELS).itertuples():
-        imputer = f" and {row.imputer}" if row.imputers_differ else ""
-        console.print(f"\n{row.model} on {row.dataset}", style="bold")
-        console.print(
-            f"With no holes{imputer}: parity gap {signed(row.estimate)}, accuracy {row.accuracy:.3f} "
-            f"(majority class {row.majority:.3f})."
-        )
-        changes = overview.changes[
-            (overview.changes["dataset"] == row.dataset) & (overview.changes["model"] == row.model)
-        ]
+    baselines = list(overview.baselines.groupby(["dataset", "model"], sort=False))
+    for (dataset, model), rows in baselines[:_MOST_MODELS]:
+        console.print(f"\n{model} on {dataset}", style="bold")
+        for row in (rows if rows["imputers_differ"].any() else rows.head(1)).itertuples():
+            console.print(
+                f"No holes added{f', {row.imputer}' * row.imputers_differ}: parity gap {signed(row.estimate)}, "
+                f"accuracy {fixed(row.accuracy)} (majority class {fixed(row.majority)})"
+            )
+        changes = overview.changes[(overview.changes["dataset"] == dataset) & (overview.changes["model"] == model)]
         imputers = changes["imputer"].unique()
         per_table = max(1, console.width // _COLUMN_WIDTH - 1)
         for first in range(0, len(imputers), per_table):

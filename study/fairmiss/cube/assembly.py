@@ -69,7 +69,12 @@ def assemble(study: Study, workload: Workload, agenda: Agenda, journal: Journal)
     if study.split.folds:
         coordinates["trial"] = "seed", np.array(agenda.seeds) // study.split.folds
     datasets = {
-        name: {"checksum": dataset_checksum(dataset), "rows": dataset.row_counts, "features": dataset.features}
+        name: {
+            "checksum": dataset_checksum(dataset),
+            "rows": dataset.row_counts,
+            "features": dataset.features,
+            "sides": dataset.sides,
+        }
         for name, dataset in workload.datasets.items()
     }
     attributes = {

@@ -73,6 +73,7 @@ def run(
                 if versions and (change := describe_change(stored, versions)):
                     log.warning("Library versions differ from those of stored fits: %s. The cube records both.", change)
         journal.redefine(changed)
+        _introduce(study, workload)
         log.info("%s fits: %s stored, %s to do.", f"{total:,}", f"{total - pending:,}", f"{pending:,}")
         try:
             if pool and not stop.is_set():
@@ -87,6 +88,18 @@ def run(
             log.warning("Stopped. Finished fits are in %s; the same command goes on from here.", folder / CUBE)
             raise KeyboardInterrupt
         return cube
+
+
+def _introduce(study: Study, workload: Workload) -> None:
+    """Say how the study was understood, while a mistake has still cost nothing."""
+    for name, dataset in workload.datasets.items():
+        rows = dataset.row_counts
+        came_with_holes = f", of which {rows['incomplete']:,} came with holes" * bool(rows["incomplete"])
+        log.info("%s: %s of %s rows used%s.", name, f"{rows['used']:,}", f"{rows['read']:,}", came_with_holes)
+        for side, values in dataset.sides.items():
+            log.info("  %-13s %s", f"{side}:", values)
+    if unused := study.unused_tables():
+        log.info("Not listed in [grid], so not run: %s.", ", ".join(unused))
 
 
 def _fit(

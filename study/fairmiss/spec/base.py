@@ -54,7 +54,8 @@ def explain(error: ValidationError, source: str) -> StudyError:
 
 def _in_words(fault: Any) -> str:
     if fault["type"] == "missing":
-        return "this is required. Add it."
+        built_in = " Only a table with a built-in's exact name can leave it out." * (fault["loc"][-1] == "use")
+        return f"this is required. Add it.{built_in}"
     if fault["type"] in ("value_error", "unknown_key"):
         return fault["msg"].removeprefix("Value error, ")
     wanted = (

@@ -56,7 +56,9 @@ class Method(Section):
     @field_validator("use")
     @classmethod
     def _is_known(cls, use: Any) -> Any:
-        is_own_code = "." in use if isinstance(use, str) else hasattr(use, "get_params") and not isinstance(use, type)
+        if isinstance(use, type):
+            raise StudyError(f"give an estimator, not its class: {use.__name__}().")
+        is_own_code = "." in use if isinstance(use, str) else hasattr(use, "get_params")
         if not (str(use) in cls.BUILT_IN or (is_own_code and cls.KIND == "model")):
             other = ' Or give an import path, like "sklearn.naive_bayes.GaussianNB".' * (cls.KIND == "model")
             raise StudyError(unknown(f"built-in {cls.KIND}", str(use), cls.BUILT_IN) + other)

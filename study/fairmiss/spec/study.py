@@ -59,7 +59,7 @@ class Study(Section):
         except UnicodeDecodeError:
             raise StudyError(f"{file}: this is not UTF-8 text. Give a study file in TOML, saved as UTF-8.") from None
         except tomllib.TOMLDecodeError as error:
-            hint = "Text goes in double quotes, and a path with backslashes in single quotes."
+            hint = "Text goes in double quotes, a path with backslashes in single quotes, and true in lower case."
             raise StudyError(f"{file}: this is not valid TOML. {error}. {hint}") from None
         return cls(file, **tables)
 
@@ -99,6 +99,10 @@ class Study(Section):
                 "[grid]", f"{cells:,} cells are past the limit of {MOST_CELLS:,}. Split it into several studies."
             )
         problems.raise_any()
+
+    def unused_tables(self) -> list[str]:
+        names = [(kind, name) for kind in _BUILT_IN for name in getattr(self, kind)]
+        return [f"[{kind}.{name}]" for kind, name in names if name not in getattr(self.grid, f"{kind}s")]
 
     def problems(self) -> Problems:
         return Problems(str(self._file or "Study"))

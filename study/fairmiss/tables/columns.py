@@ -27,17 +27,19 @@ class Column:
     doubt: str | None = None
 
     def describe_values(self) -> str:
-        values, counts = np.unique(self.values[~np.isnan(self.values)], return_counts=True)
-        if not len(values):
-            return "That column is empty."
+        is_present = ~np.isnan(self.values)
+        return f"Values in that column: {self.spell_values(is_present)}." if is_present.any() else "It has no values."
+
+    def spell_values(self, rows: np.ndarray) -> str:
+        values, counts = np.unique(self.values[rows], return_counts=True)
         if self.levels is None and len(values) > 10:
-            return f"Values in that column run from {values[0]:g} to {values[-1]:g}."
+            return f"from {values[0]:g} to {values[-1]:g} ({counts.sum()})"
         commonest = np.sort(np.argsort(-counts, kind="stable")[:12])
         shown = [
             f"{quoted(self.levels[int(values[i])] if self.levels else values[i])} ({counts[i]})" for i in commonest
         ]
         more = f" and {len(values) - len(shown)} more" if len(values) > len(shown) else ""
-        return f"Values in that column: {', '.join(shown)}{more}."
+        return ", ".join(shown) + more
 
 
 def code_column(name: str, cells: pd.Series, missing: Iterable[object], is_categorical: bool) -> Column:
@@ -88,7 +90,7 @@ def _doubt(
         stray = (is_present & np.isnan(numbers[positions])).argmax()
         return (
             f'"{name}" holds numbers, but row {cells.index[stray]} has "{cells.iloc[stray]}". Write it as a plain '
-            "number like 1234.5, list it in missing if it means no value, or add the column to categorical."
+            "number like 1234.5, list it in missing if it means no value, or add the column to exclude or categorical."
         )
     if levels > max(30, is_present.sum() / 2):
         return f'"{name}" has {levels:,} values in {is_present.sum():,} rows, like an identifier or free text. {mend}'
@@ -98,8 +100,14 @@ def _doubt(
 class Columns:
     """A DataFrame's columns by name, each coded when it is first asked for."""
 
-    def __init__(self, frame: pd.DataFrame, missing: Sequence[object] | None = None, categorical: Iterable[str] = ()):
-        self.frame = frame
+    def __init__(
+        self,
+        frame: pd.DataFrame,
+        missing: Sequence[object] | None = None,
+        categorical: Iterable[str] = (),
+        label: str | None = None,
+    ):
+        self.frame, self.label = frame, label
         self.missing = DEFAULT_MISSING if missing is None else missing
         self.categorical = set(map(fold, categorical))
         self.names = [" ".join(str(name).split()) for name in frame.columns]
@@ -111,7 +119,10 @@ class Columns:
     def position(self, name: str) -> int:
         found = [position for position, known in enumerate(self.names) if fold(known) == fold(name)]
         if not found:
-            raise StudyError(unknown("column", name, self.names))
+            headless = " If the file has no header row, give the names in columns."
+            raise StudyError(
+                unknown("column", name, self.names) + headless * any(map(_LIKE_A_NUMBER.fullmatch, self.names))
+            )
         if not all(self.frame.iloc[:, other].equals(self.frame.iloc[:, found[0]]) for other in found[1:]):
             raise StudyError(f'{len(found)} different columns are named "{name}". Give each its own name.')
         return found[0]
@@ -119,9 +130,17 @@ class Columns:
     def __getitem__(self, name: str) -> Column:
         position = self.position(name)
         if position not in self._coded:
-            cells, is_categorical = self.frame.iloc[:, position], fold(name) in self.categorical
-            self._coded[position] = code_column(self.names[position], cells, self.missing, is_categorical)
+            self._coded[position] = self._code(self.names[position], self.frame.iloc[:, position])
         return self._coded[position]
+
+    def _code(self, name: str, cells: pd.Series) -> Column:
+        """Among numbers, or in the label, "NA" can only be a hole. Among other words it is one if `missing` says so."""
+        is_categorical = fold(name) in self.categorical
+        column = code_column(name, cells, [*self.missing, *DEFAULT_MISSING], is_categorical)
+        is_label = self.label is not None and fold(name) == fold(self.label)
+        if self.missing is DEFAULT_MISSING or column.levels is None or is_label:
+            return column
+        return code_column(name, cells, self.missing, is_categorical)
 
     def is_empty(self, name: str) -> bool:
         return bool(np.isnan(self[name].values).all())
@@ -139,4 +158,4 @@ class Columns:
         return column
 
     def take(self, rows: np.ndarray) -> "Columns":
-        return self if rows.all() else Columns(self.frame[rows], self.missing, self.categorical)
+        return self if rows.all() else Columns(self.frame[rows], self.missing, self.categorical, self.label)

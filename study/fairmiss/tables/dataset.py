@@ -8,15 +8,17 @@ import numpy as np
 
 from fairmiss.errors import Problems, StudyError, listed
 from fairmiss.spec.dataset import DatasetSpec
-from fairmiss.spec.rules import spell_rule
 from fairmiss.spelling import fold
-from fairmiss.tables.columns import DEFAULT_MISSING, Column, Columns, code_column
+from fairmiss.tables.columns import DEFAULT_MISSING, Columns, code_column
+from fairmiss.tables.features import code_features
 from fairmiss.tables.matching import rows_meeting
 from fairmiss.tables.reading import read_table
+from fairmiss.tables.sides import describe_sides, two_sides
 
 log = logging.getLogger("fairmiss")
 #: Rows times columns after one-hot encoding: 8 GB for a model that needs a dense matrix.
 MOST_ENCODED_CELLS = 10**9
+_KEYS_OF_COLUMNS = "label group keep features exclude categorical binary hidden incomplete cluster".split()  # noqa: SIM905
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,8 @@ class Dataset:
     clusters: np.ndarray | None
     #: How many rows were read, left out for each reason, and used.
     row_counts: dict[str, int]
+    #: In words, which values are favourable, unfavourable, privileged and unprivileged.
+    sides: dict[str, str]
 
     def take(self, rows: np.ndarray) -> "Dataset":
         """A copy of some rows. Clusters matter only to the split of the whole, and are left behind."""
@@ -48,7 +52,7 @@ def load_columns(spec: DatasetSpec, path: Path | None) -> Columns:
     frame = spec.data if path is None else read_table(path, spec.columns)
     if frame is None or frame.empty:
         raise StudyError("the table has no rows.")
-    return Columns(frame, spec.missing, spec.categorical)
+    return Columns(frame, spec.missing, spec.categorical, spec.label)
 
 
 def prepare_dataset(spec: DatasetSpec, columns: Columns, problems: Problems, table: str) -> tuple[Dataset, Columns]:
@@ -58,29 +62,35 @@ def prepare_dataset(spec: DatasetSpec, columns: Columns, problems: Problems, tab
     columns = columns.take(used)
     favorable = privileged = np.ones(len(columns), bool)
     with problems.at(f"{table} favorable"):
-        favorable = _two_sides(columns, {spec.label: spec.favorable}, "the label has one class")
+        favorable = two_sides(columns, {spec.label: spec.favorable}, "the label has one class")
     with problems.at(f"{table} privileged"):
-        privileged = _two_sides(columns, spec.privileged, "there is no unprivileged group")
+        privileged = two_sides(columns, spec.privileged, "there is no unprivileged group")
 
     with problems.at(f"{table} cluster"):
         clusters = number_clusters(columns, spec.cluster)
-    features = _code_features(spec, columns, problems, table)
+    features = code_features(spec, columns, problems, table)
     problems.raise_any()
+    for column in {each.name: each for each in [*features.values(), *map(columns.__getitem__, spec.group)]}.values():
+        if like_holes := [level for level in column.levels or [] if fold(level) in map(fold, DEFAULT_MISSING)]:
+            log.warning('%s in "%s" counts as a category: missing does not list it.', listed(like_holes), column.name)
 
     width = sum(len(column.levels or [name]) for name, column in features.items())
     if width * len(columns) > MOST_ENCODED_CELLS:
         fault = f"{len(columns):,} rows by {width:,} encoded columns is past the limit of {MOST_ENCODED_CELLS:,} cells."
         problems.add(f"{table} features", f"{fault} Use fewer rows, features or levels.")
         problems.raise_any()
+    values = np.array([column.values for column in features.values()]).T
+    subsets = {"favorable": favorable, "privileged": privileged, "incomplete": np.isnan(values).any(axis=1)}
     dataset = Dataset(
         features=list(features),
-        values=np.array([column.values for column in features.values()]).T,
+        values=values,
         is_categorical=np.array([column.levels is not None for column in features.values()]),
         incomplete=sorted(set(map(fold, spec.incomplete))),
         favorable=favorable,
         privileged=privileged,
         clusters=clusters,
-        row_counts=row_counts | {"favorable": int(favorable.sum()), "privileged": int(privileged.sum())},
+        row_counts=row_counts | {name: int(rows.sum()) for name, rows in subsets.items()},
+        sides=describe_sides(columns, spec, favorable, privileged),
     )
     return dataset, columns
 
@@ -98,18 +108,7 @@ def number_clusters(columns: Columns, name: str | None) -> np.ndarray | None:
 
 
 def _check_names(spec: DatasetSpec, columns: Columns, problems: Problems, table: str) -> None:
-    for key in (
-        "label",
-        "group",
-        "keep",
-        "features",
-        "exclude",
-        "categorical",
-        "binary",
-        "hidden",
-        "incomplete",
-        "cluster",
-    ):
+    for key in _KEYS_OF_COLUMNS:
         names = getattr(spec, key) or []
         for name in [names] if isinstance(names, str) else names:
             with problems.at(f"{table} {key}"):
@@ -124,9 +123,9 @@ def _choose_rows(
     with problems.at(f"{table} keep"):
         tests["not kept"] = rows_meeting(columns, spec.keep)
     with problems.at(f"{table} label"):
-        tests["no label"] = rows_meeting(columns, {spec.label: {"present": True}})
+        tests["no label"] = _present(columns, [spec.label])
     with problems.at(f"{table} group"):
-        tests["no group"] = rows_meeting(columns, {name: {"present": True} for name in spec.group})
+        tests["no group"] = _present(columns, spec.group)
     if spec.unprivileged:
         with problems.at(f"{table} privileged"):
             privileged = rows_meeting(columns, spec.privileged)
@@ -147,42 +146,8 @@ def _choose_rows(
     return used, counts | {"used": int(used.sum())}
 
 
-def _code_features(spec: DatasetSpec, columns: Columns, problems: Problems, table: str) -> dict[str, Column]:
-    others = [spec.label, *spec.hidden, *spec.exclude, *([spec.cluster] if spec.cluster else [])]
-    # A column with no name is the row numbers that pandas or R wrote.
-    unused = {"", *map(fold, others)}
-    if spec.features is None:
-        chosen = {fold(name) for name in columns.names if fold(name) not in unused and not columns.is_empty(name)}
-    else:
-        chosen = set(map(fold, spec.features))
-    names = sorted(chosen)
-    if not names:
-        problems.add(f"{table} features", "no column is left to be a feature. List at least one.")
-    for key in ("incomplete", "binary"):
-        for name in getattr(spec, key):
-            if fold(name) not in names:
-                problems.add(f"{table} {key}", f'"{name}" is not a feature. Make it one, or take it out of {key}.')
-
-    features, rules = {}, {fold(name): rule for name, rule in spec.binary.items()}
+def _present(columns: Columns, names: list[str]) -> np.ndarray:
     for name in names:
-        with problems.at(f"{table} {'binary' if name in rules else 'features'}"):
-            column = columns[name] if name in rules else columns.for_fitting(name)
-            if columns.is_empty(name):
-                raise StudyError(f'"{column.name}" has no values in the rows used. Leave it out of the features.')
-            if like_holes := [level for level in column.levels or [] if fold(level) in map(fold, DEFAULT_MISSING)]:
-                log.warning('%s in "%s" counts as a category: missing does not list it.', listed(like_holes), name)
-            if name in rules:
-                is_met = rows_meeting(columns, {column.name: rules[name]})
-                column = Column(column.name, np.where(np.isnan(column.values), np.nan, is_met), ["no", "yes"])
-            features[name] = column
-    return features
-
-
-def _two_sides(columns: Columns, rules: dict[str, object], fault: str) -> np.ndarray:
-    rows = rows_meeting(columns, rules)
-    if rows.all():
-        name, rule = next(iter(rules.items()))
-        raise StudyError(
-            f"every row used has {name} = {spell_rule(rule)}, so {fault}. {columns[name].describe_values()}"
-        )
-    return rows
+        if columns.is_empty(name):
+            raise StudyError(f'the column "{name}" has no values. Name another.')
+    return rows_meeting(columns, {name: {"present": True} for name in names})

@@ -21,7 +21,9 @@ def rows_meeting(columns: Columns, rules: dict[str, Any]) -> np.ndarray:
         column = columns[name]
         met = _meets(column, rule)
         if not met.any():
-            raise StudyError(f"no row has {name} = {spell_rule(rule)}. {column.describe_values()}")
+            compares = isinstance(rule, str) and rule.startswith(("<", ">")) and column.levels is None
+            mend = " To compare, write a condition like { at_least = 70 }." * compares
+            raise StudyError(f"no row has {name} = {spell_rule(rule)}. {column.describe_values()}{mend}")
         for value in _values_in(rule):
             if not _meets(column, value).any():
                 log.warning("No row has %s = %s. Is it misspelt? %s", name, spell_rule(value), column.describe_values())

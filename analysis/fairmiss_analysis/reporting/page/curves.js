@@ -21,19 +21,19 @@ function marker(mechanism, x, y, isHollow) {
   return svg("path", { d: MARKERS[mechanism % MARKERS.length], transform: `translate(${x},${y})`, ...style });
 }
 
+// A ratio stays a logarithm until it is written out, so its axis is logarithmic.
 function point(view, columns, at, rate, isConstant) {
   const estimate = columns.estimate[at], margin = columns.margin[view.inference][at];
   if (estimate === null) return null;
-  const back = view.metric.isRatio ? Math.exp : (value) => value;
-  const band = margin === null ? null : [back(estimate - margin), back(estimate + margin)];
-  return { rate, value: back(estimate), band, isConstant, note: columns.notes[columns.note[at]] };
+  const band = margin === null ? null : [estimate - margin, estimate + margin];
+  return { rate, value: estimate, band, isConstant, note: columns.notes[columns.note[at]] };
 }
 
 // One mechanism's points, from the baseline on. A cell with no estimate is null, and breaks the line.
 function curve(view, cell) {
-  const at = place(BASELINE, cell), none = view.metric.isRatio ? 1 : 0;
+  const at = place(BASELINE, cell);
   let start = point(view, view.metric.baseline, at, 0, data.constantBaseline[at]);
-  if (start && view.show === "change") start = { ...start, value: none, band: [none, none] };
+  if (start && view.show === "change") start = { ...start, value: 0, band: [0, 0] };
   const others = labels.rate.flatMap((rate, position) => {
     const here = place(CELL, { ...cell, rate: position });
     return rate > 0 ? [point(view, view.metric[view.show], here, rate, data.constant[here])] : [];
@@ -43,22 +43,12 @@ function curve(view, cell) {
 
 function references(view) {
   const { metric, show } = view;
-  if (show === "change") return [{ value: metric.isRatio ? 1 : 0, name: "" }];
-  if (metric.isRatio) return [{ value: 1, name: "" }, { value: 0.8, name: "four fifths" }];
+  if (show === "change") return [{ value: 0, name: "" }];
+  if (metric.isRatio) return [{ value: 0, name: "" }, { value: Math.log(0.8), name: "four fifths" }];
   if (metric.isGap) return [{ value: 0, name: "" }];
   const majority = data.majority[view.dataset];
   const applies = metric === data.metrics.accuracy && majority !== null && labels.test[view.test] !== "complete_cases";
   return applies ? [{ value: majority, name: "majority class" }] : [];
-}
-
-function roundTicks(values) {
-  let low = values.reduce((a, b) => Math.min(a, b), Infinity), high = values.reduce((a, b) => Math.max(a, b), -Infinity);
-  if (!(high - low > 1e-4)) [low, high] = values.length ? [low - 0.01, high + 0.01] : [0, 1];
-  const power = 10 ** Math.floor(Math.log10((high - low) / 6));
-  const step = power * [1, 2, 5, 10].find((factor) => (high - low) / (power * factor) <= 6);
-  const first = Math.floor(low / step), count = Math.ceil(high / step) - first + 1;
-  const digits = Math.max(0, -Math.floor(Math.log10(step) + 1e-9));
-  return Array.from({ length: count }, (_, position) => (first + position) * step).map((value) => [value, fixed(value, digits)]);
 }
 
 function axes(view, ticks, x, y) {
@@ -76,7 +66,7 @@ function axes(view, ticks, x, y) {
   }
   for (const { value, name } of references(view)) {
     parts.push(across(value, { stroke: "#56606b", "stroke-dasharray": "4 3" }));
-    if (name) parts.push(svg("text", { x: left + 3, y: y(value) - 4 }, name));
+    if (name) parts.push(svg("text", { x: left + 3, y: y(value) + 12 }, name));
   }
   const change = view.metric.isRatio ? "ratio to no holes" : "change from no holes";
   const upright = { transform: `translate(11,${(top + height - bottom) / 2}) rotate(-90)`, "text-anchor": "middle" };
@@ -85,23 +75,24 @@ function axes(view, ticks, x, y) {
   return parts;
 }
 
-function drawCurve(mechanism, points, x, y) {
+function drawCurve(view, mechanism, points, x, y) {
   const colour = COLOURS[mechanism % COLOURS.length], bands = [], marks = [];
+  const written = (value) => fixed(view.metric.isRatio ? Math.exp(value) : value);
   points.forEach((here, position) => {
     if (!here) return;
     const next = points[position + 1], [x1, y1] = [x(here.rate), y(here.value)];
     if (next) marks.push(svg("line", { x1, y1, x2: x(next.rate), y2: y(next.value), stroke: colour, "stroke-width": 1.6 }));
     if (here.band && next?.band) {
       const corners = [[here, 0], [here, 1], [next, 1], [next, 0]].map(([end, side]) => [x(end.rate), y(end.band[side])]);
-      const style = { fill: colour, "fill-opacity": 0.13, "shape-rendering": "crispEdges" };
+      const style = { fill: colour, "fill-opacity": Math.min(0.14, 0.5 / (labels.mechanism.length - hiddenMechanisms.size)), "shape-rendering": "crispEdges" };
       bands.push(svg("polygon", { class: "band", points: corners.join(" "), ...style }));
     } else if (here.band && !points[position - 1]?.band) {
       bands.push(svg("line", { class: "band", x1, x2: x1, y1: y(here.band[0]), y2: y(here.band[1]), stroke: colour }));
     }
     const dot = marker(mechanism, x1, y1, here.isConstant);
     const where = here.rate ? `${labels.mechanism[mechanism]} at ${percent(here.rate)}` : "No holes";
-    const interval = here.band ? ` (${fixed(here.band[0])} to ${fixed(here.band[1])})` : "";
-    dot.append(svg("title", {}, `${where}: ${fixed(here.value)}${interval}${here.note && "; " + here.note}`));
+    const interval = here.band ? ` (${written(here.band[0])} to ${written(here.band[1])})` : "";
+    dot.append(svg("title", {}, `${where}: ${written(here.value)}${interval}${here.note && "; " + here.note}`));
     if (!here.rate && hasHoles) fill(dot, { d: MARKERS[0], stroke: "#1c2127", fill: here.isConstant ? "#fff" : "#1c2127" }, []);
     marks.push(dot);
   });
@@ -113,12 +104,13 @@ function panel(view, title, curves, ticks) {
   const highest = Math.max(...labels.rate), low = ticks[0][0], high = ticks.at(-1)[0];
   const x = (rate) => left + 8 + (highest ? rate / highest : 0.5) * (width - left - right - 16);
   const y = (value) => top + ((high - value) / (high - low)) * (height - top - bottom);
-  const drawn = curves.map(({ mechanism, points }) => drawCurve(mechanism, points, x, y));
+  const drawn = curves.map(({ mechanism, points }) => drawCurve(view, mechanism, points, x, y));
   const marks = drawn.flatMap((each) => each.marks);
   if (!marks.length) marks.push(svg("text", { x: (left + width) / 2, y: height / 2 - 20, "text-anchor": "middle" }, "no estimates"));
+  const plotArea = { y: top, width, height: height - top - bottom, viewBox: `0 ${top} ${width} ${height - top - bottom}` };
   const description = `${view.metric.name} against rate, with the imputer ${title}`;
   const picture = svg("svg", { viewBox: `0 0 ${width} ${height}`, role: "img", "aria-label": description },
-    ...axes(view, ticks, x, y), ...drawn.flatMap((each) => each.bands), ...marks);
+    ...axes(view, ticks, x, y), svg("svg", plotArea, ...drawn.flatMap((each) => each.bands)), ...marks);
   return html("figure", {}, html("figcaption", {}, `imputer: ${title}`), picture);
 }
 
@@ -142,7 +134,7 @@ function drawCurves(view) {
   const rows = labels.model.map((name, model) => {
     const panels = byModel[model];
     const points = (view.scale === "shared" ? byModel : panels).flat(2).flatMap((each) => each.points).filter(Boolean);
-    const ticks = roundTicks([...points, ...references(view)].flatMap((each) => [each.value, ...(each.band ?? [])]));
+    const ticks = ticksFor(view, points);
     const figures = panels.map((curves, imputer) => panel(view, labels.imputer[imputer], curves, ticks));
     return html("div", { class: "model" }, html("h3", {}, `model: ${name}`), html("div", { class: "panels" }, ...figures));
   });
@@ -150,13 +142,19 @@ function drawCurves(view) {
   curves.replaceChildren(...rows);
   // With one imputer, the models stand side by side.
   curves.className = labels.imputer.length === 1 ? "panels" : "";
-  document.getElementById("curves-title").textContent = `${view.metric.name} against the rate of missingness`;
+  document.getElementById("curves-title").textContent = view.metric.name + (hasHoles ? " against the rate of missingness" : "");
+  const all = byModel.flat(2).flatMap((each) => each.points.slice(hasHoles ? 1 : 0)), gaps = document.getElementById("gaps");
+  const thin = all.filter((each) => !each || each.note.startsWith("no value")).length;
+  gaps.hidden = !thin;
+  gaps.textContent = `${thin} of these ${all.length} points are missing or rest on fewer seeds than were asked for, because ` +
+    "the metric is undefined there or fits failed or are pending. Hover over a point for its count.";
+  const sides = data.sides[view.dataset];
   document.getElementById("caption").textContent = [
     `Means over seeds on ${TESTS[labels.test[view.test]] ?? labels.test[view.test]}, with 95% intervals for`,
     view.inference === "population" ? "the population." : "this dataset alone.",
     view.metric.isRatio ? "Means are geometric, of the unprivileged group's selection rate over the other's." : "",
     view.metric.isGap && !view.metric.isRatio ? "Gaps are unprivileged minus privileged." : "",
+    view.metric.isGap ? `Privileged: ${sides.privileged}. Favourable: ${sides.favourable}.` : "",
     "A hollow marker means that most of its fits are nearly constant.",
-    "A missing point is undefined, failed or pending.",
   ].join(" ");
 }

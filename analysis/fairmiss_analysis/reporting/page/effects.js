@@ -14,7 +14,7 @@ function effectCells(view, at) {
 // Terms come in pairs: a mean change, then its slope.
 function effectsTable(view, wantContrasts) {
   const hasSlopes = labels.rate.filter((rate) => rate > 0).length > 1;
-  const heads = (hasSlopes ? ["mean change", "slope"] : ["mean change"]).flatMap((name) => [name, "population", "dataset", "p"]);
+  const heads = (hasSlopes ? ["mean change", "slope"] : ["mean change"]).flatMap((name) => [name, "±\u00a0population", "±\u00a0this dataset", "p"]);
   const head = html("tr", {}, ...["model", "imputer", "mechanism"].map((name) => html("th", {}, name)),
     ...heads.map((name) => html("th", { class: "number" }, name)), html("th"));
   const body = html("tbody");
@@ -25,9 +25,9 @@ function effectsTable(view, wantContrasts) {
       const [mechanism, name] = data.terms[term], at = first + term, { note, notes } = view.metric.effects;
       if ((name !== "mean_change") !== wantContrasts) continue;
       const names = [isFirst ? modelName : "", isFirst ? imputerName : "", mechanism + name.replace("mean_change", "")];
-      body.append(html("tr", { class: isFirst ? "first" : "" }, ...names.map((text) => html("td", {}, text)),
+      body.append(html("tr", { class: isFirst ? "first" : "" }, ...names.map((text) => html("td", { class: "prose" }, text)),
         ...effectCells(view, at), ...(hasSlopes ? effectCells(view, at + 1) : []),
-        html("td", { class: "aside" }, notes[note[at]])));
+        html("td", { class: "aside prose note" }, notes[note[at]])));
       isFirst = false;
     }
   }));

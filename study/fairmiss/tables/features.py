@@ -1,0 +1,38 @@
+"""Choosing and coding a dataset's features."""
+
+import numpy as np
+
+from fairmiss.errors import Problems, StudyError
+from fairmiss.spec.dataset import DatasetSpec
+from fairmiss.spelling import fold
+from fairmiss.tables.columns import Column, Columns
+from fairmiss.tables.matching import rows_meeting
+
+
+def code_features(spec: DatasetSpec, columns: Columns, problems: Problems, table: str) -> dict[str, Column]:
+    others = [spec.label, *spec.hidden, *spec.exclude, *([spec.cluster] if spec.cluster else [])]
+    # A column with no name is the row numbers that pandas or R wrote.
+    unused = {"", "unnamed: 0", *map(fold, others)}
+    if spec.features is None:
+        chosen = {fold(name) for name in columns.names if fold(name) not in unused and not columns.is_empty(name)}
+    else:
+        chosen = set(map(fold, spec.features))
+    names = sorted(chosen)
+    if not names:
+        problems.add(f"{table} features", "no column is left to be a feature. List at least one.")
+    for key in ("incomplete", "binary"):
+        for name in getattr(spec, key):
+            if fold(name) not in names:
+                problems.add(f"{table} {key}", f'"{name}" is not a feature. Make it one, or take it out of {key}.')
+
+    features, rules = {}, {fold(name): rule for name, rule in spec.binary.items()}
+    for name in names:
+        with problems.at(f"{table} {'binary' if name in rules else 'features'}"):
+            column = columns[name] if name in rules else columns.for_fitting(name)
+            if columns.is_empty(name):
+                raise StudyError(f'"{column.name}" has no values in the rows used. Leave it out of the features.')
+            if name in rules:
+                is_met = rows_meeting(columns, {column.name: rules[name]})
+                column = Column(column.name, np.where(np.isnan(column.values), np.nan, is_met), ["no", "yes"])
+            features[name] = column
+    return features
