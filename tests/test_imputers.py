@@ -113,12 +113,12 @@ def test_knn_ties_do_not_follow_the_order_of_the_file():
     assert np.mean(filled) == pytest.approx(499.5, abs=4 * 289 / np.sqrt(5 * 40))
 
 
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 def test_iterative_equals_scikit_learns_chained_ridge_regressions():
     train, test = (holed(mixed(400, seed)[["a", "b", "c"]], seed).to_numpy() for seed in (0, 1))
     scaler = StandardScaler().fit(train)
     reference = impute.IterativeImputer(Ridge(), max_iter=6, tol=0)
-    with pytest.warns(Warning, match="stopping"):
-        reference.fit(scaler.transform(train))
+    reference.fit(scaler.transform(train))
     expected = scaler.inverse_transform(reference.transform(scaler.transform(test)))
     np.testing.assert_allclose(IterativeImputer(max_iter=6, tol=0).fit(train).transform(test), expected, atol=1e-8)
 

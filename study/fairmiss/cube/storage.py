@@ -1,6 +1,7 @@
 """Writing `cube.nc` so that a whole cube is always there."""
 
 import os
+import shutil
 from pathlib import Path
 
 import xarray as xr
@@ -28,9 +29,10 @@ def write_cube(cube: xr.Dataset, path: Path) -> None:
         with draft.open("r+b") as file:
             os.fsync(file.fileno())
         draft.replace(path)
-    except (OSError, RuntimeError) as error:
+    except (OSError, RuntimeError):  # netCDF reports even a full disk as a permission error.
+        free = f"{shutil.disk_usage(path.parent).free / 1e6:,.0f} MB free"
         raise StudyError(
-            f"Cannot write {path} ({error}). Finished fits are kept: see that the disk has room and, on Windows, that "
+            f"Cannot write {path} ({free}). Finished fits are kept: see that the disk has room and, on Windows, that "
             "no program has the cube open. Then run again."
         ) from None
     finally:
