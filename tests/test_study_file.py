@@ -10,6 +10,7 @@ from scipy import stats
 from sklearn.feature_selection import mutual_info_classif
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV, KFold
+from sklearn.pipeline import make_pipeline
 
 import fairmiss
 from fairmiss import Study, StudyError
@@ -321,3 +322,10 @@ def test_a_second_spelling_of_the_favourable_label_is_not_taken_for_the_other_cl
     dataset = load(study_file(('"approved"', '["approved", "approved."]'), frame=frame)).datasets["loans"]
     np.testing.assert_array_equal(dataset.favorable, loans()["decision"] == "approved")
     assert dataset.sides["unprivileged"] == f'sex = "female" ({(frame["sex"] == "female").sum()})'
+
+
+def test_a_bad_parameter_of_a_nested_estimator_is_refused_by_the_trial_fit(study_file):
+    tables = dict(Study.from_file(study_file())) | {"model": {"logistic": make_pipeline(LogisticRegression(C=-1))}}
+    tables["dataset"] = {"loans": tables["dataset"]["loans"].model_copy(update={"path": None, "data": loans()})}
+    with pytest.raises(StudyError, match=r"\[model.logistic\]: The 'C' parameter"):
+        fairmiss.run(Study(**tables))

@@ -109,7 +109,7 @@ def dense_gradients(
     selectors: np.ndarray,
     gradients: np.ndarray,
 ) -> None:
-    """The gradients of the bias and the dense columns. This starts the output weights' gradient."""
+    """The gradients of the bias and the dense columns. It also writes `selectors` and starts the output's gradient."""
     gradients[CLASSIFIER, OUTPUT].fill(0)
     gradients[ADVERSARY, OUTPUT].fill(0)
     for start in range(0, gates.shape[1], WIDTH):

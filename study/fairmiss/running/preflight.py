@@ -9,7 +9,7 @@ from fairmiss.running.workload import Cell, Task
 
 log = logging.getLogger("fairmiss")
 _SAMPLE_ROWS = 300
-# Enough to compile the engine or load TensorFlow, which a run's own time limit need not allow for.
+# For what a first fit compiles or loads, which a run's own time limit need not allow for.
 _START_SECONDS = 15
 _LONGEST_TRIAL = 60
 
@@ -39,7 +39,10 @@ def preflight(
     trials = [Task([cell], rows=_SAMPLE_ROWS) for cell in cells]
     for batch in pool.results(trials, min(_START_SECONDS + (time_limit or _LONGEST_TRIAL), _LONGEST_TRIAL), stop):
         for cell, record, _ in batch:
-            if "failure" in record:
+            if record.get("failure", "").startswith("InvalidParameterError"):  # Of an estimator inside the model.
+                problems.add(f"[model.{cell.model}]", record["failure"].partition(": ")[2])
+            elif "failure" in record:
                 trial = f"A trial of {cell.imputer} and {cell.model} on a sample of {cell.dataset} failed"
                 log.warning("%s, so its fits may too. %s", trial, record["failure"])
+    problems.raise_any()
     return versions
