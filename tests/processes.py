@@ -1,5 +1,6 @@
 """Starting a run as a user would, watching it, and stopping it."""
 
+import signal
 import subprocess
 import time
 from contextlib import contextmanager, suppress
@@ -21,6 +22,8 @@ def started(*arguments, **options):
     """A run in a process group of its own, as a terminal gives it."""
     line = [*COMMAND, *map(str, arguments)]
     options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True} | options
+    # Under `nohup` the run would inherit an ignored SIGHUP.
+    options["preexec_fn"] = lambda: signal.signal(signal.SIGHUP, signal.SIG_DFL)
     with subprocess.Popen(line, start_new_session=True, **options) as process:
         try:
             yield process
