@@ -44,7 +44,7 @@ function curve(view, cell) {
 function references(view) {
   const { metric, show } = view;
   if (show === "change") return [{ value: 0, name: "" }];
-  if (metric.isRatio) return [{ value: 0, name: "" }, { value: Math.log(0.8), name: "four fifths" }];
+  if (metric.isRatio) return [{ value: 0, name: "" }, { value: Math.log(0.8), name: "" }];
   if (metric.isGap) return [{ value: 0, name: "" }];
   const majority = data.majority[view.dataset];
   const applies = metric === data.metrics.accuracy && majority !== null && labels.test[view.test] !== "complete_cases";
@@ -146,13 +146,14 @@ function drawCurves(view) {
   const all = byModel.flat(2).flatMap((each) => each.points.slice(hasHoles ? 1 : 0)), gaps = document.getElementById("gaps");
   const thin = all.filter((each) => !each || each.note.startsWith("no value")).length;
   gaps.hidden = !thin;
-  gaps.textContent = `${thin} of these ${all.length} points are missing or rest on fewer seeds than were asked for, because ` +
-    "the metric is undefined there or fits failed or are pending. Hover over a point for its count.";
+  gaps.textContent = `Points that are missing, or rest on fewer seeds than were asked for: ${thin} of ${all.length}. ` +
+    "The metric is undefined there, or fits failed or are pending. Hover over a point for its count.";
   const sides = data.sides[view.dataset];
   document.getElementById("caption").textContent = [
     `Means over seeds on ${TESTS[labels.test[view.test]] ?? labels.test[view.test]}, with 95% intervals for`,
     view.inference === "population" ? "the population." : "this dataset alone.",
     view.metric.isRatio ? "Means are geometric, of the unprivileged group's selection rate over the other's." : "",
+    view.metric.isRatio && view.show === "value" ? "The dashed lines are at 1 and at four fifths." : "",
     view.metric.isGap && !view.metric.isRatio ? "Gaps are unprivileged minus privileged." : "",
     view.metric.isGap ? `Privileged: ${sides.privileged}. Favourable: ${sides.favourable}.` : "",
     "A hollow marker means that most of its fits are nearly constant.",
