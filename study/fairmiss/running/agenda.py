@@ -39,7 +39,7 @@ class Agenda:
 
     def tasks(self, workload: Workload, jobs: int) -> Iterator[Task]:
         """Seed by seed, so that a run stopped early is a smaller balanced study."""
-        is_whole = [not np.isnan(workload.datasets[name].values).any() for name in self.datasets]
+        is_whole = [not workload.datasets[name].row_counts["incomplete"] for name in self.datasets]
         is_scarce = self.is_pending.any(axis=-1).sum() < _TASKS_PER_WORKER * jobs and jobs > 1
         for seed, dataset, holes in np.ndindex(self.is_pending.shape[:3]):
             groups: dict[Any, list[Cell]] = {}

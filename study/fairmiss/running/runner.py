@@ -41,7 +41,8 @@ def run(
     Parameters
     ----------
     study : a study file's path, or a `Study`.
-    out : the folder for results. Default: `outputs/<study file's name>`; a `Study` built in Python keeps no files.
+    out : the folder for results. Default: `outputs/<study file's name>`; for a `Study` built in Python, a
+        temporary folder that is kept only if the run is cut short.
     jobs : worker processes. Default: the cores that this process may use.
     scheduler : the address of a Dask scheduler whose workers do the fits.
     time_limit : seconds after which a fit, with its imputation, is stopped and recorded as failed.

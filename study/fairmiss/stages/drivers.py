@@ -10,7 +10,7 @@ from fairmiss.errors import StudyError, listed
 from fairmiss.spec.mechanisms import Mechanism
 from fairmiss.spelling import fold
 from fairmiss.tables.columns import Column, Columns
-from fairmiss.tables.matching import rows_meeting
+from fairmiss.tables.matching import indicator, rows_meeting
 
 log = logging.getLogger("fairmiss")
 
@@ -77,12 +77,9 @@ def plan_holes(mechanism: Mechanism, columns: Columns, roles: Roles) -> HolePlan
         if not eligible[name].any():
             raise StudyError(f'no row that may get holes has a value of "{name}" to lose. Loosen where.')
         if drivers[name] and not varies(driver_scores(mechanism, drivers[name], eligible[name])[eligible[name]]):
-            why = "on a two-valued driver gives every row the same chance" if mechanism.shape in ("mid", "tail") else ""
-            fault = (
-                f'shape = "{mechanism.shape}" {why}'
-                if why
-                else "its driver is the same in every row that may get holes"
-            )
+            fault = "its driver is the same in every row that may get holes"
+            if mechanism.shape in ("mid", "tail"):
+                fault = f'shape = "{mechanism.shape}" on a two-valued driver gives every row the same chance'
             raise StudyError(f'{fault}, so "{name}" would be MCAR, not {mechanism.use}. Use another shape or driver.')
     return HolePlan(mechanism, eligible, drivers, roles.clusters if mechanism.by_cluster else None)
 
@@ -120,13 +117,13 @@ def _rarer_levels(column: Column) -> list[str]:
 
 def _column_driver(columns: Columns, name: str, weight: float, levels: dict[str, Any]) -> Driver:
     column = columns.for_fitting(name)
-    if fold(name) not in levels and column.levels is None:
+    if fold(name) in levels:
+        return Driver(indicator(columns, name, levels[fold(name)]), weight)
+    # A category with one level has none rarer. Its codes are constant, which `plan_holes` refuses.
+    if column.levels is None or not (rarer := _rarer_levels(column)):
         return Driver(column.values, weight)
-    high = levels.get(fold(name)) or _rarer_levels(column)
-    if fold(name) not in levels and high:
-        log.info('As a driver of holes, "%s" is high at its rarer levels: %s.', column.name, listed(high))
-    is_high = rows_meeting(columns, {name: high}) if high else False
-    return Driver(np.where(np.isnan(column.values), np.nan, is_high), weight)
+    log.info('As a driver of holes, "%s" is high at its rarer levels: %s.', column.name, listed(rarer))
+    return Driver(indicator(columns, name, rarer), weight)
 
 
 def _levels_by_column(mechanism: Mechanism, columns: Columns, driving: list[str]) -> dict[str, Any]:

@@ -53,8 +53,10 @@ def code_column(name: str, cells: pd.Series, missing: Iterable[object], is_categ
     positions, distinct = pd.factorize(cells)
     spelt = distinct.tolist()
     keys = np.array([None if (key := fold(cell)) in spellings else key for cell in spelt] + [None], dtype=object)
-    keys[np.isin(as_numbers(keys), missing_numbers)] = None
-    is_present, numbers = pd.notna(keys), as_numbers(keys)
+    numbers = as_numbers(keys)
+    is_missing_number = np.isin(numbers, missing_numbers)
+    keys[is_missing_number], numbers[is_missing_number] = None, np.nan
+    is_present = pd.notna(keys)
     is_categorical = is_categorical or isinstance(cells.dtype, pd.CategoricalDtype)
     if not is_categorical and not np.isnan(numbers[is_present]).any():
         return Column(name, numbers[positions], None)
@@ -71,7 +73,7 @@ def _spell(cell: object) -> str:
 
 
 def as_numbers(keys: Any) -> np.ndarray:
-    return np.asarray(pd.to_numeric(np.asarray(keys, dtype=object), errors="coerce"), dtype=float)
+    return np.array(pd.to_numeric(np.asarray(keys, dtype=object), errors="coerce"), dtype=float)
 
 
 def _doubt(
@@ -111,13 +113,16 @@ class Columns:
         self.missing = DEFAULT_MISSING if missing is None else missing
         self.categorical = set(map(fold, categorical))
         self.names = [" ".join(str(name).split()) for name in frame.columns]
+        self._positions: dict[str, list[int]] = {}
+        for position, name in enumerate(self.names):
+            self._positions.setdefault(fold(name), []).append(position)
         self._coded: dict[int, Column] = {}
 
     def __len__(self) -> int:
         return len(self.frame)
 
     def position(self, name: str) -> int:
-        found = [position for position, known in enumerate(self.names) if fold(known) == fold(name)]
+        found = self._positions.get(fold(name))
         if not found:
             headless = " If the file has no header row, give the names in columns."
             raise StudyError(

@@ -1,12 +1,10 @@
 """Choosing and coding a dataset's features."""
 
-import numpy as np
-
 from fairmiss.errors import Problems, StudyError
 from fairmiss.spec.dataset import DatasetSpec
 from fairmiss.spelling import fold
 from fairmiss.tables.columns import Column, Columns
-from fairmiss.tables.matching import rows_meeting
+from fairmiss.tables.matching import indicator
 
 
 def code_features(spec: DatasetSpec, columns: Columns, problems: Problems, table: str) -> dict[str, Column]:
@@ -32,7 +30,6 @@ def code_features(spec: DatasetSpec, columns: Columns, problems: Problems, table
             if columns.is_empty(name):
                 raise StudyError(f'"{column.name}" has no values in the rows used. Leave it out of the features.')
             if name in rules:
-                is_met = rows_meeting(columns, {column.name: rules[name]})
-                column = Column(column.name, np.where(np.isnan(column.values), np.nan, is_met), ["no", "yes"])
+                column = Column(column.name, indicator(columns, column.name, rules[name]), ["no", "yes"])
             features[name] = column
     return features

@@ -33,6 +33,11 @@ def rows_meeting(columns: Columns, rules: dict[str, Any]) -> np.ndarray:
     return rows
 
 
+def indicator(columns: Columns, name: str, rule: Any) -> np.ndarray:
+    """1 where the column meets the rule and 0 where it does not. Its holes stay holes."""
+    return np.where(np.isnan(columns[name].values), np.nan, rows_meeting(columns, {name: rule}))
+
+
 def _values_in(rule: Any) -> list[Any]:
     if isinstance(rule, list):
         return [value for part in rule for value in _values_in(part)]
