@@ -1,6 +1,5 @@
 """The tables, and the page in a real browser."""
 
-import os
 import re
 import shutil
 
@@ -8,39 +7,18 @@ import numpy as np
 import pandas as pd
 import pytest
 import xarray as xr
-from playwright.sync_api import sync_playwright
 
 import fairmiss
 import fairmiss_analysis as fa
+from pages import browser, open_page  # noqa: F401
 from studies import command, loans
 
 GAP = "statistical_parity_difference"
 
 
-@pytest.fixture(scope="module")
-def browser():
-    path = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome", "chrome"])), None)
-    if path is None and not os.environ.get("CI"):
-        pytest.skip("no Chromium or Chrome on PATH")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path)
-
-
 @pytest.fixture
-def show(browser, tmp_path):
-    """Opens a cube's report. The test fails if the page has an error or asks for any other file."""
-    page, troubles = browser.new_page(), []
-    page.on("pageerror", lambda error: troubles.append(error))
-    page.on("console", lambda message: troubles.append(message.text))
-    page.on("request", lambda request: request.url.endswith("/report.html") or troubles.append(request.url))
-
-    def opened(cube):
-        page.goto(fa.report(cube, tmp_path).as_uri())
-        return page
-
-    yield opened
-    page.close()
-    assert troubles == []
+def show(open_page, tmp_path):  # noqa: F811
+    return lambda cube: open_page(fa.report(cube, tmp_path))
 
 
 @pytest.fixture(scope="module")

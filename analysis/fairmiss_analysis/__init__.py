@@ -3,7 +3,6 @@
 from fairmiss_analysis.cubes import METRICS, CubeError, open_cube
 from fairmiss_analysis.paired import costs, means
 from fairmiss_analysis.regression import effects
-from fairmiss_analysis.reporting.files import report
-from fairmiss_analysis.reporting.terminal import print_summary
+from fairmiss_analysis.reporting.kinds import print_summary, report
 
 __all__ = ["METRICS", "CubeError", "costs", "effects", "means", "open_cube", "print_summary", "report"]

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from scipy.special import stdtr, stdtrit
 
 from fairmiss_analysis.cubes import RATIOS, CubeError
@@ -59,3 +60,13 @@ def infer(estimates: pd.DataFrame, metric: str, inference: str, attributes: dict
     )
     extras = {name: estimates[name] for name in estimates if name not in inferred and name != "note"}
     return inferred.assign(**extras, scale="log" if metric in RATIOS else "linear", note=note)
+
+
+def holm(p_values: ArrayLike) -> np.ndarray:
+    """Holm's (1979) adjusted p-values. Each run along the last axis is one family, and NaN counts as no test."""
+    # statsmodels takes one family at a time, and collects the garbage after each.
+    chances = np.asarray(p_values, dtype=float)
+    order = np.argsort(chances, axis=-1)
+    remaining = np.isfinite(chances).sum(axis=-1, keepdims=True) - np.arange(chances.shape[-1])
+    stepped = np.maximum.accumulate(np.take_along_axis(chances, order, -1) * remaining, axis=-1)
+    return np.take_along_axis(np.minimum(stepped, 1), np.argsort(order, axis=-1), -1)

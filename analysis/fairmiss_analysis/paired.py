@@ -1,5 +1,7 @@
 """Means over seeds, cell by cell."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 import xarray as xr
@@ -20,6 +22,20 @@ def costs(cube: xr.Dataset, metric: str, inference: str = "population") -> pd.Da
 def means(cube: xr.Dataset, metric: str, inference: str = "population", *, baseline: bool = False) -> pd.DataFrame:
     """Each cell's mean over seeds, or each baseline's, with a 95% t interval."""
     return infer(estimate_means(cube, metric, baseline), metric, inference, cube.attrs)
+
+
+def seed_intervals(
+    values: xr.DataArray, attributes: dict[Any, Any], inference: str = "population", over: str = "seed"
+) -> pd.DataFrame:
+    """The mean of any array over its seeds, with a 95% t interval: a row for each label of its other dimensions.
+
+    `attributes` are the cube's. For a paired contrast, give a difference. The values are taken as they are, never as
+    logarithms.
+    """
+    values = values.rename({over: "seed"}) if over != "seed" else values
+    values = (values if "seed" in values.dims else values.expand_dims("seed")).transpose(..., "seed")
+    table = infer(_over_seeds(values, np.isinf(values.values).any(axis=-1)), "", inference, attributes)
+    return table.drop(columns=["metric", "scale"])
 
 
 def estimate_costs(cube: xr.Dataset, metric: str) -> pd.DataFrame:

@@ -1,32 +1,26 @@
 """The page: one file, with its numbers as JSON and a script that draws the ones that the reader picks."""
 
 import math
+from pathlib import Path
 from typing import Any
 
-import jinja2
 import pandas as pd
 
 from fairmiss_analysis.cubes import METRICS, RATIOS
 from fairmiss_analysis.inference import INFERENCES, infer
 from fairmiss_analysis.paired import estimate_means
-from fairmiss_analysis.reporting.overview import NEARLY_CONSTANT, Overview, fixed, is_nearly_constant, signed
+from fairmiss_analysis.reporting.folder import ReportFolder
+from fairmiss_analysis.reporting.overview import NEARLY_CONSTANT, Overview, is_nearly_constant
 
 _CELL = ["dataset", "mechanism", "rate", "imputer", "model", "test"]
 
 
-def render_page(overview: Overview, effects: pd.DataFrame, costs: pd.DataFrame) -> str:
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("fairmiss_analysis.reporting", "page"),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.filters |= {"signed": signed, "fixed": fixed}
-    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
+def write_page(folder: ReportFolder, overview: Overview, effects: pd.DataFrame, costs: pd.DataFrame) -> Path:
     cube = overview.cube
     realised = cube["realised_rate"].sel(rate=overview.rates).mean("seed").to_series().unstack("group", sort=False)
-    return environment.get_template("report.html").render(
+    return folder.page(
+        "report.html",
+        "report.html",
         overview=overview,
         title=cube.attrs.get("title", "study"),
         sizes=cube.sizes,

@@ -13,6 +13,7 @@ from statsmodels.stats.multitest import multipletests
 from fairmiss_analysis.cubes import DIMENSIONS, METRICS, CubeError, check_format, with_all_dimensions
 from fairmiss_analysis.paired import means
 from fairmiss_analysis.regression import effects
+from fairmiss_analysis.reporting.formatting import signed
 
 HEADLINE = "statistical_parity_difference"
 #: A classifier that gives one answer to all but this share of the rows has small gaps for that reason alone.
@@ -24,14 +25,6 @@ _NEEDED = [f"{prefix}{name}" for name in (*METRICS, "confusion", "status") for p
 
 def is_nearly_constant(selection_rate: xr.DataArray) -> xr.DataArray:
     return (selection_rate < NEARLY_CONSTANT) | (selection_rate > 1 - NEARLY_CONSTANT)
-
-
-def fixed(value: float) -> str:
-    return "n/a" if np.isnan(value) else f"{value:.3f}"
-
-
-def signed(value: float) -> str:
-    return "n/a" if np.isnan(value) else f"{round(value, 3) + 0.0:+.3f}"
 
 
 @dataclass

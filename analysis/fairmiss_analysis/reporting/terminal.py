@@ -8,15 +8,20 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from fairmiss_analysis.reporting.overview import Overview, fixed, signed
+from fairmiss_analysis.reporting.formatting import fixed, signed
+from fairmiss_analysis.reporting.overview import Overview
 
 _MOST_MODELS = 8
 _COLUMN_WIDTH = 19
 
 
 def print_summary(cube: xr.Dataset) -> None:
+    print_overview(Overview(cube))
+
+
+def print_overview(overview: Overview) -> None:
     """For each dataset and model: its baseline, and the change in the parity gap by mechanism and imputer."""
-    overview, console = Overview(cube), Console(markup=False, highlight=False, emoji=False)
+    console = Console(markup=False, highlight=False, emoji=False)
     baselines = list(overview.baselines.groupby(["dataset", "model"], sort=False))
     for (dataset, model), rows in baselines[:_MOST_MODELS]:
         console.print(f"\n{model} on {dataset}", style="bold")
