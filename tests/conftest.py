@@ -1,3 +1,4 @@
+import os
 from pathlib import Path
 
 import pytest
@@ -13,12 +14,21 @@ def study_file(tmp_path):
 
 
 @pytest.fixture(scope="session")
-def nypd_file():
+def data_folder():
+    """The folder of the public datasets' files, in which the catalogue then looks."""
     root = Path(__file__).parents[1]
-    for folder in (root / "data", root.parent / "shared" / "data"):
+    for folder in (Path(os.environ.get("FAIRMISS_DATA", root / "data")), root.parent / "shared" / "data"):
         if (folder / "nypd_ccrb_allegations.csv").exists():
-            return folder / "nypd_ccrb_allegations.csv"
-    pytest.skip("the NYPD file may not be redistributed; data/README.md says where to get it")
+            with pytest.MonkeyPatch.context() as patch:
+                patch.setenv("FAIRMISS_DATA", str(folder))
+                yield folder
+            return
+    pytest.skip("the public datasets' files may not be redistributed; data/README.md says where to get them")
+
+
+@pytest.fixture(scope="session")
+def nypd_file(data_folder):
+    return data_folder / "nypd_ccrb_allegations.csv"
 
 
 @pytest.fixture(scope="session")

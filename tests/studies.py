@@ -56,5 +56,5 @@ def command(*arguments, **options):
 
 
 def assert_same_numbers(first, second):
-    timings = ["fit_seconds", "baseline_fit_seconds"]
+    timings = ["fit_seconds", "baseline_fit_seconds", "fit_megabytes", "baseline_fit_megabytes"]
     xr.testing.assert_equal(first.drop_vars(timings), second.drop_vars(timings))

@@ -12,7 +12,7 @@ from sklearn.preprocessing import StandardScaler
 from fairmiss.imputers.iterative import IterativeImputer
 from fairmiss.imputers.knn import KNNImputer
 from fairmiss.imputers.simple import DropImputer, IndicatorImputer, MeanImputer, MedianImputer
-from fairmiss.spec.methods import IMPUTERS, Imputer
+from fairmiss.spec.imputers import IMPUTERS, Imputer
 from fairmiss.stages.estimators import build
 
 nan = np.nan

@@ -12,7 +12,8 @@ from sklearn.ensemble import ExtraTreesClassifier
 
 import fairmiss
 import fairmiss_analysis
-from fairmiss.spec.methods import IMPUTERS, MODELS
+from fairmiss.spec.imputers import IMPUTERS
+from fairmiss.spec.models import MODELS
 from studies import assert_same_numbers, command, loans
 
 CELL = ("dataset", "mechanism", "rate", "imputer", "model", "seed")

@@ -15,7 +15,8 @@ import fairmiss
 from fairmiss.running.fitting import perform
 from fairmiss.running.workload import Cell, Task, load_workload
 from fairmiss.spec.grid import Split
-from fairmiss.spec.methods import IMPUTERS, Model
+from fairmiss.spec.imputers import IMPUTERS
+from fairmiss.spec.models import Model
 from fairmiss.stages.encoding import Encoder
 from fairmiss.stages.estimators import build
 from fairmiss.stages.holes import draw_holes

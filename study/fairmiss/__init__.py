@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from fairmiss.errors import StudyError
     from fairmiss.running.planning import plan
     from fairmiss.running.runner import run
-    from fairmiss.spec.mechanisms import MAR, MCAR, MNAR, NMAR, MAR_group_label, MAR_label
+    from fairmiss.spec.mechanisms import MAR, MCAR, MNAR, NMAR, MAR_group_label, MAR_label, Mixture
     from fairmiss.spec.study import Study
     from fairmiss.tables.complaints import generate_complaints
 
@@ -23,30 +23,17 @@ _HOMES = {
     "Study": "spec.study",
     "StudyError": "errors",
     "ampute": "amputing",
+    "decompose": "decomposition.running",
+    "diagnose": "diagnosis.running",
+    "ensembles": "search.running",
     "demo": "demonstration",
     "demo_study": "demonstration",
     "generate_complaints": "tables.complaints",
     "plan": "running.planning",
     "run": "running.runner",
-    **dict.fromkeys(["MAR", "MCAR", "MNAR", "NMAR", "MAR_group_label", "MAR_label"], "spec.mechanisms"),
+    **dict.fromkeys(["MAR", "MCAR", "MNAR", "NMAR", "Mixture", "MAR_group_label", "MAR_label"], "spec.mechanisms"),
 }
-__all__ = [
-    "MAR",
-    "MCAR",
-    "MNAR",
-    "NMAR",
-    "AdversarialDebiasing",
-    "MAR_group_label",
-    "MAR_label",
-    "Study",
-    "StudyError",
-    "ampute",
-    "demo",
-    "demo_study",
-    "generate_complaints",
-    "plan",
-    "run",
-]
+__all__ = sorted(_HOMES)
 
 
 def __getattr__(name: str) -> Any:

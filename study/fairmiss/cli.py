@@ -1,8 +1,10 @@
 """The command line. It alone imports both packages, and each only when a command needs it."""
 
+import json
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -39,26 +41,39 @@ def _exit_status(bad_input: type[Exception] = StudyError) -> Iterator[None]:
         raise typer.Exit(INTERRUPTED) from None
 
 
-@app.command()
-def run(
-    study_file: StudyFile,
-    out: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="Folder for results. Default: outputs/<study file's name>.")
-    ] = None,
-    jobs: Jobs = None,
-    scheduler: Annotated[
-        str | None, typer.Option(metavar="ADDRESS", help="Run the fits on this Dask scheduler's workers.")
-    ] = None,
-    time_limit: Annotated[
-        float | None, typer.Option(metavar="SECONDS", help="Stop a fit that takes longer, and record it as failed.")
-    ] = None,
-    redo_changed: RedoChanged = False,
-) -> None:
-    """Run, resume or extend a study, then report on it."""
-    with _exit_status():
-        study = fairmiss.Study.from_file(study_file)
-    options = {"scheduler": scheduler, "time_limit": time_limit, "redo_changed": redo_changed}
-    _run_and_report(study, out or study.default_folder, jobs, **options)
+def _add_study_command(name: str, result_file: str, page: str, summary: str) -> None:
+    """The commands that make fits differ only in the function that they call and the files that it writes."""
+
+    @app.command(name, help=summary)
+    def command(
+        study_file: StudyFile,
+        out: Annotated[
+            Path | None, typer.Option(metavar="DIR", help="Folder for results. Default: outputs/<study file's name>.")
+        ] = None,
+        jobs: Jobs = None,
+        scheduler: Annotated[
+            str | None, typer.Option(metavar="ADDRESS", help="Run the fits on this Dask scheduler's workers.")
+        ] = None,
+        time_limit: Annotated[
+            float | None, typer.Option(metavar="SECONDS", help="Stop a fit that takes longer, and record it as failed.")
+        ] = None,
+        redo_changed: RedoChanged = False,
+    ) -> None:
+        with _exit_status():
+            study = fairmiss.Study.from_file(study_file)
+        folder = out or study.default_folder
+        options = {"scheduler": scheduler, "time_limit": time_limit, "redo_changed": redo_changed}
+        _run_and_report(partial(getattr(fairmiss, name), study, folder, jobs, **options), folder / result_file, page)
+
+
+_add_study_command("run", "cube.nc", "report.html", "Run, resume or extend a study, then report on it.")
+_add_study_command(
+    "diagnose", "diagnosis.nc", "diagnosis.html", "Describe the holes, and what dropping their rows does."
+)
+_add_study_command("ensembles", "ensembles.nc", "ensembles.html", "Search over mitigators and ensembles, and advise.")
+_add_study_command(
+    "decompose", "decomposition.nc", "decomposition.html", "Split each group's loss into bias, variance and noise."
+)
 
 
 @app.command()
@@ -68,7 +83,7 @@ def demo(
     redo_changed: RedoChanged = False,
 ) -> None:
     """Run a small study on generated data."""
-    _run_and_report(fairmiss.demo_study(), out, jobs, redo_changed=redo_changed)
+    _run_and_report(partial(fairmiss.demo, out, jobs, redo_changed=redo_changed), out / "cube.nc", "report.html")
 
 
 @app.command()
@@ -100,28 +115,25 @@ def _report(cube: Any, out: Path) -> None:
     print(f"\nReport: {page}")
 
 
-def _run_and_report(study: Any, out: Path, jobs: int | None, **options: Any) -> None:
-    from fairmiss.cube.names import FAILED
-
+def _run_and_report(conduct: Callable[[], Any], result_file: Path, page: str) -> None:
     with _exit_status():
         try:
-            cube = fairmiss.run(study, out, jobs, **options)
+            result = conduct()
         except (KeyboardInterrupt, StudyError):
-            _refresh_report(out)
+            _refresh_report(result_file, result_file.with_name(page))
             raise
-    _report(cube, out)
-    if (cube["status"] == FAILED).any() or (cube["baseline_status"] == FAILED).any():
+    _report(result, result_file.parent)
+    if json.loads(result.attrs["failures"]):
         raise typer.Exit(SOME_FITS_FAILED)
 
 
-def _refresh_report(out: Path) -> None:
-    """A run that ends early may have replaced the cube. An older report beside it would describe other results."""
-    cube, page = out / "cube.nc", out / "report.html"
-    if cube.exists() and page.exists() and page.stat().st_mtime < cube.stat().st_mtime:
+def _refresh_report(result_file: Path, page: Path) -> None:
+    """A run that ends early may have replaced its result. An older report beside it would describe another."""
+    if result_file.exists() and page.exists() and page.stat().st_mtime < result_file.stat().st_mtime:
         import fairmiss_analysis
 
         with suppress(fairmiss_analysis.CubeError):
-            fairmiss_analysis.report(cube)
+            fairmiss_analysis.report(result_file)
 
 
 def main() -> None:

@@ -11,6 +11,10 @@ class StudyError(ValueError):
     """Bad input. The command line prints it with no traceback and exits with status 2."""
 
 
+class NotApplicable(ValueError):
+    """This imputer and this model do not go together. The cell has no result, and has not failed."""
+
+
 class Problems:
     """Gathers faults, so that one run shows them all."""
 

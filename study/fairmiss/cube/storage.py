@@ -1,14 +1,15 @@
-"""Writing `cube.nc` so that a whole cube is always there."""
+"""Writing `cube.nc`, or another kind of result, so that a whole one is always there."""
 
 import os
 import shutil
 from pathlib import Path
+from typing import Any
 
 import xarray as xr
 
 from fairmiss.errors import StudyError
 
-_COUNTS = ("confusion", "baseline_confusion", "train_rows", "baseline_train_rows")
+_COUNTS = ("confusion", "level_confusion", "train_rows")
 
 
 def stored_version(path: Path) -> int:
@@ -23,7 +24,9 @@ def stored_version(path: Path) -> int:
 def write_cube(cube: xr.Dataset, path: Path) -> None:
     # netCDF truncates a file that it then fails to lock, as when a notebook has it open. So: write beside, and rename.
     draft = path.with_name(f".{path.name}.draft")
-    encoding = {name: {"dtype": "int32", "_FillValue": -1} for name in _COUNTS} | {"rate": {"_FillValue": None}}
+    counts = [name for name in cube.data_vars if str(name).removeprefix("baseline_") in _COUNTS]
+    encoding: dict[Any, Any] = {name: {"dtype": "int32", "_FillValue": -1} for name in counts}
+    encoding |= {"rate": {"_FillValue": None}} if "rate" in cube.coords else {}
     try:
         cube.to_netcdf(draft, engine="netcdf4", encoding=encoding)
         with draft.open("r+b") as file:

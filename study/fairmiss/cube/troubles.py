@@ -37,7 +37,7 @@ class Tally:
 
 def describe_troubles(attributes: dict[Any, Any]) -> list[str]:
     lines = []
-    for key, verb in (("failures", "failed"), ("warnings", "warned")):
+    for key, verb in (("failures", "failed"), ("warnings", "warned"), ("not_applicable", "did not apply")):
         entries = json.loads(attributes[key])
         for each in entries[:_MOST_SHOWN]:
             fits = f"{each['fits']:,} fit{'s' * (each['fits'] > 1)}"

@@ -16,26 +16,33 @@ _TASKS_PER_WORKER = 2
 class Agenda:
     """Fits lie along seed, dataset, holes, imputer and model. The first holes are none: the baseline, and rate 0."""
 
-    def __init__(self, study: Study) -> None:
+    def __init__(self, study: Study, holes: list[tuple[str, float]] | None = None) -> None:
+        """`holes` takes the place of the grid's mechanisms and rates, for a workload that gives it its own meaning."""
         grid = study.grid
         self.seeds = seed_axis(grid.seeds, study.split)
         self.datasets, self.imputers, self.models = grid.datasets, grid.imputers, grid.models
-        self.holes = [
+        self.holes = holes or [
             (NO_HOLES, 0.0),
             *((mechanism, rate) for mechanism in grid.mechanisms for rate in grid.rates if rate),
         ]
         axes: list[list[Any]] = [self.seeds, self.datasets, self.holes, self.imputers, self.models]
         self._places = [{label: place for place, label in enumerate(axis)} for axis in axes]
-        self.is_pending = np.ones([len(axis) for axis in axes], bool)
+        self.is_wanted = np.ones([len(axis) for axis in axes], bool)
+        self.is_pending = self.is_wanted.copy()
+
+    def leave_out(self, dataset: str, model: str) -> None:
+        place = np.s_[:, self.datasets.index(dataset), :, :, self.models.index(model)]
+        self.is_wanted[place] = self.is_pending[place] = False
 
     def locate(self, cell: tuple[Any, ...]) -> tuple[int, ...] | None:
         """None for a cell that is not in this study."""
         dataset, mechanism, rate, imputer, model, seed = cell
         seeds, datasets, holes, imputers, models = self._places
         try:
-            return seeds[seed], datasets[dataset], holes[mechanism, rate], imputers[imputer], models[model]
+            place = seeds[seed], datasets[dataset], holes[mechanism, rate], imputers[imputer], models[model]
         except KeyError:
             return None
+        return place if self.is_wanted[place] else None
 
     def tasks(self, workload: Workload, jobs: int) -> Iterator[Task]:
         """Seed by seed, so that a run stopped early is a smaller balanced study."""

@@ -4,11 +4,9 @@ import hashlib
 import json
 from typing import Any
 
-import numpy as np
-
+from fairmiss.checksums import checksum, text_checksum
 from fairmiss.running.workload import Workload
 from fairmiss.spec.study import Study
-from fairmiss.stages.drivers import HolePlan
 from fairmiss.tables.dataset import Dataset
 
 #: By dataset, kind and name. Entries under "data" are checksums.
@@ -24,7 +22,7 @@ def define(study: Study, workload: Workload) -> Definitions:
         definitions[name, "split", ""] = resolved["split"]
         for mechanism, plan in workload.plans[name].items():
             options = resolved["mechanism"][mechanism] | {"incomplete": dataset.incomplete}
-            definitions[name, "mechanism", mechanism] = options | {"data": _driver_checksums(plan)}
+            definitions[name, "mechanism", mechanism] = options | {"data": plan.checksums()}
         for kind in ("imputer", "model"):
             definitions |= {(name, kind, method): options for method, options in resolved[kind].items()}
     return definitions
@@ -35,24 +33,17 @@ def dataset_checksum(dataset: Dataset) -> str:
 
 
 def _checksums(dataset: Dataset) -> dict[str, str]:
-    checksums = {"the label": _checksum(dataset.favorable), "the group": _checksum(dataset.privileged)}
+    checksums = {"the label": checksum(dataset.favorable), "the group": checksum(dataset.privileged)}
     if dataset.clusters is not None:
-        checksums["the clusters"] = _checksum(dataset.clusters)
+        checksums["the clusters"] = checksum(dataset.clusters)
+    for name, values in {"the label's numbers": dataset.outcome, "the truth": dataset.truth}.items():
+        if values is not None:
+            checksums[name] = checksum(values)
+    if dataset.documents is not None:
+        checksums["the text"] = text_checksum("\0".join(dataset.documents.ravel()))
     for name, values, is_categorical in zip(dataset.features, dataset.values.T, dataset.is_categorical, strict=True):
-        checksums[f'column "{name}"'] = _checksum(values, is_categorical)
+        checksums[f'column "{name}"'] = checksum(values, is_categorical)
     return checksums
-
-
-def _driver_checksums(plan: HolePlan) -> dict[str, str]:
-    drivers = [driver.values for each in plan.drivers.values() for driver in each]
-    return {"the driver": _checksum(*drivers), "the rows that may get holes": _checksum(*plan.eligible.values())}
-
-
-def _checksum(*arrays: Any) -> str:
-    digest = hashlib.sha256()
-    for array in arrays:  # NaN and zero each have several bit patterns.
-        digest.update(np.where(np.isnan(array), np.inf, np.add(array, 0.0)).astype("<f8").tobytes())
-    return digest.hexdigest()[:32]
 
 
 def describe_change(old: dict[str, Any], new: dict[str, Any]) -> str:

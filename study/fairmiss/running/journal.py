@@ -62,12 +62,20 @@ class Journal:
                 )
 
     def finished_cells(self, but_for: Definitions) -> Iterator[tuple[Any, ...]]:
-        """Each cell that is done and that `redefine(but_for)` would keep, then the number of its library versions."""
-        for row in self._connection.execute(f"SELECT {_CELL}, versions FROM fits WHERE NOT failed"):
-            dataset, mechanism, _, imputer, model, *_ = row
-            names = {"dataset": dataset, "split": "", "mechanism": mechanism, "imputer": imputer, "model": model}
-            if not (but_for and any((dataset, kind, name) in but_for for kind, name in names.items())):
-                yield row
+        """Each cell that is done and that `redefine(but_for)` would keep.
+
+        After it come the number of its library versions and, as JSON, the keys of its levels and its extra test sets.
+        """
+        stale: set[int] = set()
+        for key in but_for:
+            condition, values = _depending_on(*key)
+            stale.update(
+                row for (row,) in self._connection.execute(f"SELECT rowid FROM fits WHERE {condition}", values)
+            )
+        strict_json = "replace(replace(record, 'NaN', '0'), 'Infinity', '0')"
+        scored = f"json_extract({strict_json}, '$.levels', '$.extra_tests')"
+        rows = self._connection.execute(f"SELECT rowid, {_CELL}, versions, {scored} FROM fits WHERE NOT failed")
+        return (row[1:] for row in rows if row[0] not in stale)
 
     def fits(self) -> Iterator[tuple[Cell, int, Record]]:
         """Each stored cell, the number of its library versions, and its record."""

@@ -13,8 +13,9 @@ from fairmiss.running.agenda import Agenda
 from fairmiss.running.pool import Pool, count_jobs
 from fairmiss.running.preflight import preflight
 from fairmiss.running.process_facts import peak_megabytes
+from fairmiss.running.runner import Grid
 from fairmiss.running.watching import spell_duration, talking
-from fairmiss.running.workload import NO_HOLES, Cell, Record, Task, Workload, import_folders, load_workload
+from fairmiss.running.workload import NO_HOLES, Cell, Record, Task, Workload, import_folders
 from fairmiss.spec.study import Study
 
 # A task is tried on four times the rows for as long as that is expected to take less than this.
@@ -61,7 +62,8 @@ def plan(study: Study | str | PathLike[str], jobs: int | None = None) -> Plan:
     study = study if isinstance(study, Study) else Study.from_file(study)
     jobs, started = count_jobs(jobs), time.perf_counter()
     with talking(quiet=True):
-        workload, agenda = load_workload(study), Agenda(study)
+        step = Grid().first_step(study)
+        workload, agenda = step.workload, step.agenda
         # The cores that this machine has, however many the plan is for.
         with closing(Pool(workload, import_folders(study), min(jobs, count_jobs(None)))) as pool:
             preflight(pool, pool.jobs, agenda.one_of_each(), study.problems())
@@ -80,7 +82,7 @@ def plan(study: Study | str | PathLike[str], jobs: int | None = None) -> Plan:
         if sampled < rows and _exponent(sizes) > 1.5:
             growth = f"grows as rows to the power {_exponent(sizes):.1f}"
             notes[cell.model] = f"With {cell.imputer} and {cell.model}, time {growth}, measured up to {sampled:,} rows."
-    cube_megabytes, fits = cube_bytes(study) / 1e6, agenda.is_pending.size
+    cube_megabytes, fits = cube_bytes(step) / 1e6, agenda.is_pending.size
     at_the_end = _REPORT_MEGABYTES + _CUBE_COPIES * cube_megabytes
     return Plan(
         fits=fits,

@@ -32,7 +32,7 @@ def serve(connection: Any, lifeline: Any, folders: list[str]) -> None:
         try:
             from joblib import parallel_config
 
-            from fairmiss.running.fitting import load_code, perform
+            from fairmiss.running.fitting import load_code
             from fairmiss.running.process_facts import library_versions, peak_megabytes
 
             workload = pickle.loads(connection.recv_bytes())
@@ -45,7 +45,7 @@ def serve(connection: Any, lifeline: Any, folders: list[str]) -> None:
         with parallel_config(backend="sequential"):
             while True:
                 task, started = connection.recv(), time.perf_counter()
-                for record in perform(workload, task):
+                for record in workload.perform(task):
                     seconds, started = time.perf_counter() - started, time.perf_counter()
                     connection.send(
                         record | {"seconds": seconds, "megabytes": peak_megabytes()} if task.rows else record

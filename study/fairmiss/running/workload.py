@@ -1,16 +1,21 @@
 """All that a worker needs to compute any cell of a study, read and checked before any work starts."""
 
+import json
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from fairmiss.checksums import text_checksum
 from fairmiss.errors import Problems, StudyError
 from fairmiss.spec.grid import Split
-from fairmiss.spec.methods import Imputer, Model
+from fairmiss.spec.imputers import Imputer
+from fairmiss.spec.models import Model
 from fairmiss.spec.study import Study
 from fairmiss.stages.drivers import HolePlan, Roles, plan_holes
+from fairmiss.stages.holes import Holed
 from fairmiss.stages.splitting import choose_test_rows, seed_axis
 from fairmiss.streams import stream
 from fairmiss.tables.dataset import Dataset, load_columns, prepare_dataset
@@ -52,6 +57,18 @@ class Workload:
     imputers: dict[str, Imputer]
     models: dict[str, Model]
     split: Split
+    #: By dataset, then by test mechanism: a checksum of what it means, under which its counts are recorded.
+    test_keys: dict[str, dict[str, str]]
+
+    def perform(self, task: Task) -> Iterator[Record]:
+        """In a worker: one record for each of the task's cells. Other kinds of study have their own."""
+        from fairmiss.running.fitting import perform
+
+        return perform(self, task)
+
+    def more_facts(self, cell: Cell, holed: Holed, predictions: np.ndarray) -> Record:
+        """What else to keep of the predictions for the rows of `holed.test`."""
+        return {}
 
     def sample(self, name: str, rows: int) -> "Workload":
         dataset = self.datasets[name]
@@ -60,7 +77,16 @@ class Workload:
         return replace(self, datasets={name: dataset.take(chosen)}, plans={name: plans})
 
 
-def load_workload(study: Study) -> Workload:
+def load_workload(study: Study, allow_numeric_labels: bool = False) -> Workload:
+    problems = study.problems()
+    if not study.grid.models:
+        problems.add("[grid] models", 'this is required. Add it, like models = ["logistic"].')
+    for name, spec in study.datasets.items():
+        if spec.favorable is None and not allow_numeric_labels:
+            problems.add(
+                f"[dataset.{name}] favorable", "this is required. Add it. Only decompose can predict a number."
+            )
+    problems.raise_any()
     datasets, plans, faults = {}, {}, []
     for name in study.grid.datasets:
         try:
@@ -69,7 +95,13 @@ def load_workload(study: Study) -> Workload:
             faults.append(str(error))
     if faults:
         raise StudyError("\n".join(faults))
-    return Workload(datasets, plans, study.imputers, study.models, study.split)
+    test_keys = {name: {each: _key(plans[name][each]) for each in study.grid.test_mechanisms} for name in datasets}
+    return Workload(datasets, plans, study.imputers, study.models, study.split, test_keys)
+
+
+def _key(plan: HolePlan) -> str:
+    options = plan.mechanism.model_dump(exclude_none=True)
+    return text_checksum(json.dumps([options, list(plan.eligible), plan.checksums()], sort_keys=True))[:12]
 
 
 def import_folders(study: Study) -> list[str]:
@@ -78,7 +110,7 @@ def import_folders(study: Study) -> list[str]:
 
 
 def _load_dataset(study: Study, name: str, problems: Problems) -> tuple[Dataset, dict[str, HolePlan]]:
-    spec, table = study.dataset[name], f"[dataset.{name}]"
+    spec, table = study.datasets[name], f"[dataset.{name}]"
     with problems.at(f"{table} {'path' if spec.path else 'data'}"):
         columns = load_columns(spec, study.locate(spec.path) if spec.path else None)
     problems.raise_any()

@@ -7,6 +7,7 @@ from pydantic_core import PydanticCustomError
 
 from fairmiss.errors import Problems, StudyError, listed, quoted, unknown
 
+_TABLES = ("grid", "split", "ensembles", "decompose")
 _NAMED_TABLES = ("dataset", "mechanism", "imputer", "model")
 
 
@@ -46,7 +47,7 @@ def explain(error: ValidationError, source: str) -> StudyError:
     problems = Problems(source)
     for fault in error.errors():
         path = [part for part in fault["loc"] if isinstance(part, str)]
-        depth = 2 if path[:1] and path[0] in _NAMED_TABLES else 1 if path[:1] in (["grid"], ["split"]) else 0
+        depth = 2 if path[:1] and path[0] in _NAMED_TABLES else 1 if path[:1] and path[0] in _TABLES else 0
         table = f"[{'.'.join(path[:depth])}]" if depth else ""
         problems.add(f"{table} {'.'.join(path[depth:])}".strip(), _in_words(fault))
     return StudyError("\n".join(dict.fromkeys(problems.found)))

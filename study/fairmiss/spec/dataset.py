@@ -19,17 +19,20 @@ class DatasetSpec(Section):
     missing: Annotated[list[str | int | float], BeforeValidator(as_list)] | None = None
     keep: dict[str, Rule] = {}
     label: str
-    favorable: Rule
+    favorable: Rule | None = None
+    truth: str | None = None
     group: Annotated[Names, Field(min_length=1)]
     privileged: dict[str, Any]
     unprivileged: dict[str, Any] = {}
     features: Names | None = None
     exclude: Names = []
     categorical: Names = []
+    text: Names = []
     binary: dict[str, Rule] = {}
     hidden: Names = []
     incomplete: Names = []
     cluster: str | None = None
+    slices: dict[str, Annotated[dict[str, Rule], Field(min_length=1)]] = {}
 
     @field_validator("privileged", "unprivileged", mode="before")
     @classmethod
@@ -64,6 +67,17 @@ class DatasetSpec(Section):
                 label + self.group,
                 self.hidden,
                 "is the label or the group, so it cannot be hidden. Take it out of hidden.",
+            ),
+            (
+                label + self.group + self.hidden + self.exclude + self.categorical,
+                self.text,
+                "cannot also be text. Take it out of one list.",
+            ),
+            (self.text, self.incomplete, "is text, which gets no holes. Take it out of incomplete."),
+            (
+                [self.truth] if self.truth else [],
+                features,
+                "is the truth, so it cannot be a feature. Take it out of features.",
             ),
             (self.hidden, features, "is hidden, so it cannot be a feature. Take it out of one list."),
             (self.exclude, features, "is both in features and in exclude. Take it out of one list."),

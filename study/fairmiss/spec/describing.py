@@ -5,6 +5,8 @@ from functools import partial
 from pathlib import PurePath
 from typing import Any
 
+from pydantic import BaseModel
+
 # Objects may refer to themselves. Their settings lie near the top.
 _DEEPEST_OBJECT = 3
 
@@ -18,6 +20,8 @@ def describe(value: Any, depth: int = 0) -> Any:
         return [describe(each, depth) for each in value]
     if isinstance(value, set | frozenset):
         return sorted((describe(each, depth) for each in value), key=str)
+    if isinstance(value, BaseModel):
+        return describe({key: each for key, each in value if each is not None}, depth)
     if isinstance(value, PurePath):
         return value.as_posix()
     if isinstance(value, partial):

@@ -9,6 +9,7 @@ from fairmiss.errors import StudyError, quoted
 from fairmiss.spec.base import Names, Section, as_list, distinct
 
 MOST_SEEDS = 1_000_000
+TESTS = ["original", "amputed", "complete_cases"]
 
 
 def check_rate(rate: Any) -> float:
@@ -23,9 +24,10 @@ def check_rate(rate: Any) -> float:
 class Grid(Section):
     datasets: Annotated[Names, Field(min_length=1)]
     mechanisms: Names = []
+    test_mechanisms: Names = []
     rates: list[float] = []
     imputers: Annotated[Names, Field(min_length=1)] = ["mean"]
-    models: Annotated[Names, Field(min_length=1)]
+    models: Names = []
     seeds: list[int] = list(range(20))
 
     @field_validator("rates", mode="before")
@@ -52,6 +54,10 @@ class Grid(Section):
     def _has_both_or_neither(self) -> Self:
         if bool(self.mechanisms) != bool(self.rates):
             raise StudyError("mechanisms and rates go together. Give both, or leave out both to add no holes.")
+        if self.test_mechanisms and not self.mechanisms:
+            raise StudyError('test_mechanisms needs mechanisms and rates. To train with no holes, list "none".')
+        if taken := [name for name in self.test_mechanisms if name in (*TESTS, "none")]:
+            raise StudyError(f'test_mechanisms cannot list "{taken[0]}": the cube has that test set already.')
         return self
 
 

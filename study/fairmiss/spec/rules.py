@@ -8,6 +8,7 @@ from pydantic import AfterValidator
 from fairmiss.errors import StudyError, quoted, unknown
 
 COMPARISONS = {"at_least": operator.ge, "above": operator.gt, "at_most": operator.le, "below": operator.lt}
+_OPPOSITES = {"at_least": "below", "above": "at_most", "at_most": "above", "below": "at_least"}
 _CONDITIONS = [*COMPARISONS, "starts_with", "not", "present"]
 
 
@@ -36,6 +37,13 @@ def spell_rule(rule: Any) -> str:
     if isinstance(rule, dict):
         return f"{{ {', '.join(f'{key} = {spell_rule(operand)}' for key, operand in rule.items())} }}"
     return quoted(rule)
+
+
+def rule_in_words(rule: Any, holds: bool = True) -> str:
+    """For a label that follows a column's name, as in "at least 26" and "below 26"."""
+    if isinstance(rule, dict) and len(rule) == 1 and (key := next(iter(rule))) in COMPARISONS:
+        return f"{(key if holds else _OPPOSITES[key]).replace('_', ' ')} {quoted(rule[key])}"
+    return f"{'=' if holds else 'other than'} {spell_rule(rule)}"
 
 
 Rule = Annotated[Any, AfterValidator(check_rule)]

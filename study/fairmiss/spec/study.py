@@ -9,15 +9,32 @@ from typing import Any, Self
 from pydantic import PrivateAttr, ValidationError, ValidationInfo, field_validator
 
 from fairmiss.errors import Problems, StudyError, unknown
-from fairmiss.spec.base import Section, explain
+from fairmiss.spec.base import Section, as_list, explain
 from fairmiss.spec.dataset import DatasetSpec
+from fairmiss.spec.decompose import Decompose
 from fairmiss.spec.describing import describe
+from fairmiss.spec.ensembles import Ensembles
 from fairmiss.spec.grid import Grid, Split
+from fairmiss.spec.imputers import IMPUTERS, Imputer
 from fairmiss.spec.mechanisms import MECHANISMS, Mechanism
-from fairmiss.spec.methods import IMPUTERS, MODELS, Imputer, Model
+from fairmiss.spec.models import MODELS, Model
 
 MOST_CELLS = 5_000_000
 _BUILT_IN: dict[str, Any] = {"dataset": {}, "mechanism": MECHANISMS, "imputer": IMPUTERS, "model": MODELS}
+
+#: The keys whose values may name other tables of the same kind: a mixture's and an ensemble's.
+_PARTS = ("parts", "members")
+
+
+def _with_parts(table: Any, tables: dict[str, Any]) -> Any:
+    """Put the tables themselves in place of their names."""
+    if not isinstance(table, dict):
+        return table
+    return table | {
+        key: [tables.get(part, part) if isinstance(part, str) else part for part in as_list(table[key])]
+        for key in _PARTS
+        if table.get(key)
+    }
 
 
 class Study(Section):
@@ -37,6 +54,8 @@ class Study(Section):
     mechanism: dict[str, Mechanism] = {}
     imputer: dict[str, Imputer] = {}
     model: dict[str, Model] = {}
+    ensembles: Ensembles = Ensembles()
+    decompose: Decompose = Decompose()
     _file: Path | None = PrivateAttr(default=None)
     _folder: Path = PrivateAttr(default_factory=Path.cwd)
 
@@ -75,14 +94,18 @@ class Study(Section):
                 {"use": name} | table if isinstance(table, dict) and name in _BUILT_IN[str(info.field_name)] else table
             )
 
-        return {name: filled(name, table) for name, table in tables.items()} if isinstance(tables, dict) else tables
+        if not isinstance(tables, dict):
+            return tables
+        tables = {name: filled(name, table) for name, table in tables.items()}
+        return {name: _with_parts(table, tables) for name, table in tables.items()}
 
     def _check_grid(self) -> None:
         problems = self.problems()
         for kind, built_in in _BUILT_IN.items():
             tables = getattr(self, kind)
-            for name in getattr(self.grid, f"{kind}s"):
-                if not name or (name not in tables and name not in built_in and not (kind == "model" and "." in name)):
+            for name in self._listed(kind):
+                is_import_path = kind in ("imputer", "model") and "." in name
+                if not name or (name not in tables and name not in built_in and not is_import_path):
                     mend = f" Or define it in a table [{kind}.{name}]."
                     problems.add(f"[grid] {kind}s", unknown(kind, name, [*tables, *built_in]) + mend)
         for name, mechanism in self.mechanism.items():
@@ -93,16 +116,35 @@ class Study(Section):
         for name in self.grid.datasets:
             if self.grid.mechanisms and name in self.dataset and not self.dataset[name].incomplete:
                 problems.add(f"[dataset.{name}] incomplete", "the grid adds holes, so list the columns that get them.")
-        cells = math.prod(len(values) or 1 for values in dict(self.grid).values()) * (self.split.folds or 1)
+        cells = math.prod(len(values) or 1 for key, values in self.grid if key != "test_mechanisms") * (
+            self.split.folds or 1
+        )
         if cells > MOST_CELLS:
             problems.add(
                 "[grid]", f"{cells:,} cells are past the limit of {MOST_CELLS:,}. Split it into several studies."
             )
         problems.raise_any()
 
+    def _listed(self, kind: str) -> list[str]:
+        names = getattr(self.grid, f"{kind}s")
+        return list(dict.fromkeys(names + self.grid.test_mechanisms)) if kind == "mechanism" else names
+
     def unused_tables(self) -> list[str]:
-        names = [(kind, name) for kind in _BUILT_IN for name in getattr(self, kind)]
-        return [f"[{kind}.{name}]" for kind, name in names if name not in getattr(self.grid, f"{kind}s")]
+        """The tables that the grid does not name, and that are no part of one that it does."""
+        unused = []
+        for kind in _BUILT_IN:
+            tables, listed = getattr(self, kind), self._listed(kind)
+            parts = [part for name in listed for key in _PARTS for part in getattr(tables.get(name), key, None) or []]
+            unused += [
+                f"[{kind}.{name}]" for name, table in tables.items() if name not in listed and table not in parts
+            ]
+        return unused
+
+    def with_tables(self, **tables: Any) -> "Study":
+        """A copy with these tables replaced, and checked again. Its paths start from the same folder."""
+        study = Study(self._file, **dict(self) | tables)
+        study._folder = self._folder
+        return study
 
     def problems(self) -> Problems:
         return Problems(str(self._file or "Study"))
@@ -119,8 +161,13 @@ class Study(Section):
         return self._folder / path.expanduser()
 
     @property
+    def datasets(self) -> dict[str, DatasetSpec]:
+        return {name: self.dataset[name] for name in self.grid.datasets}
+
+    @property
     def mechanisms(self) -> dict[str, Mechanism]:
-        return {name: self.mechanism.get(name) or Mechanism(use=name) for name in self.grid.mechanisms}
+        """Those for training rows, then those for test rows alone."""
+        return {name: self.mechanism.get(name) or Mechanism(use=name) for name in self._listed("mechanism")}
 
     @property
     def imputers(self) -> dict[str, Imputer]:
@@ -135,7 +182,7 @@ class Study(Section):
         tables = {
             "grid": dict(self.grid),
             "split": self.split.model_dump(exclude={"test_size" if self.split.folds else "folds"}),
-            "dataset": {name: self.dataset[name].model_dump() for name in self.grid.datasets},
+            "dataset": {name: dataset.model_dump() for name, dataset in self.datasets.items()},
             "mechanism": {name: mechanism.model_dump() for name, mechanism in self.mechanisms.items()},
             "imputer": {name: dict(each) | {"params": each.all_params} for name, each in self.imputers.items()},
             "model": {name: dict(each) | {"params": each.all_params} for name, each in self.models.items()},

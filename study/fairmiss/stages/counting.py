@@ -7,17 +7,21 @@ import numpy as np
 
 def count(favorable: np.ndarray, privileged: np.ndarray, predictions: np.ndarray) -> dict[str, Any]:
     """`predictions` has the three columns that `decide` gives."""
-    is_selected, ranks, probabilities = predictions[:, 0] == 1, predictions[:, 1], predictions[:, 2]
-    # In the order tp, fp, fn, tn.
-    outcomes = 2 * ~is_selected + ~favorable
+    ranks, probabilities = predictions[:, 1], predictions[:, 2]
     residuals, groups = probabilities - favorable, (~privileged, privileged)
     return {
-        "confusion": np.bincount(4 * privileged + outcomes, minlength=8).reshape(2, 4).tolist(),
+        "confusion": confusion(favorable, predictions, privileged, 2).tolist(),
         "roc_auc": roc_auc(favorable, ranks),
         "brier": _mean(residuals**2),
         "group_roc_auc": [roc_auc(favorable[rows], ranks[rows]) for rows in groups],
         "group_calibration": [_mean(residuals[rows]) for rows in groups],
     }
+
+
+def confusion(favorable: np.ndarray, predictions: np.ndarray, codes: np.ndarray, size: int) -> np.ndarray:
+    """For the rows of each code from 0 up to `size`: the counts tp, fp, fn and tn."""
+    outcomes = 2 * (predictions[:, 0] != 1) + ~favorable
+    return np.bincount(4 * codes + outcomes, minlength=4 * size).reshape(size, 4)
 
 
 def roc_auc(favorable: np.ndarray, ranks: np.ndarray) -> float:

@@ -1,11 +1,12 @@
 """What drives a mechanism's holes in a given table, and whether it can be what its name says."""
 
 import logging
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
+from fairmiss.checksums import checksum
 from fairmiss.errors import StudyError, listed
 from fairmiss.spec.mechanisms import Mechanism
 from fairmiss.spelling import fold
@@ -44,6 +45,13 @@ class HolePlan:
     eligible: dict[str, np.ndarray]
     drivers: dict[str, list[Driver]]
     clusters: np.ndarray | None
+    #: A mixture's parts.
+    parts: list["HolePlan"] = field(default_factory=list)
+
+    def checksums(self) -> dict[str, str]:
+        drivers = [driver.values for each in self.drivers.values() for driver in each]
+        own = {"the driver": checksum(*drivers), "the rows that may get holes": checksum(*self.eligible.values())}
+        return own | {f"part {place}": "".join(part.checksums().values()) for place, part in enumerate(self.parts, 1)}
 
     def take(self, rows: np.ndarray) -> "HolePlan":
         """The plan for the rows of `Dataset.take`, which have no clusters."""
@@ -55,12 +63,14 @@ class HolePlan:
                 for name, drivers in self.drivers.items()
             },
             clusters=None,
+            parts=[part.take(rows) for part in self.parts],
         )
 
 
 def plan_holes(mechanism: Mechanism, columns: Columns, roles: Roles) -> HolePlan:
     incomplete = [fold(name) for name in roles.incomplete]
-    _check_what_it_depends_on(mechanism, columns, roles, incomplete)
+    if not mechanism.parts:
+        _check_what_it_depends_on(mechanism, columns, roles, incomplete)
     if mechanism.by_cluster and roles.clusters is None:
         raise StudyError("by_cluster needs a cluster column. Name one with cluster.")
     where = rows_meeting(columns, mechanism.where)
@@ -81,7 +91,10 @@ def plan_holes(mechanism: Mechanism, columns: Columns, roles: Roles) -> HolePlan
             if mechanism.shape in ("mid", "tail"):
                 fault = f'shape = "{mechanism.shape}" on a two-valued driver gives every row the same chance'
             raise StudyError(f'{fault}, so "{name}" would be MCAR, not {mechanism.use}. Use another shape or driver.')
-    return HolePlan(mechanism, eligible, drivers, roles.clusters if mechanism.by_cluster else None)
+    parts = [
+        plan_holes(part.model_copy(update={"where": mechanism.where}), columns, roles) for part in mechanism.parts or []
+    ]
+    return HolePlan(mechanism, eligible, drivers, roles.clusters if mechanism.by_cluster else None, parts)
 
 
 def driver_scores(mechanism: Mechanism, drivers: list[Driver], is_train: np.ndarray) -> np.ndarray:
@@ -142,7 +155,7 @@ def _levels_by_column(mechanism: Mechanism, columns: Columns, driving: list[str]
 
 
 def _built_in_drivers(mechanism: Mechanism, roles: Roles) -> list[Driver]:
-    if mechanism.use == "MCAR":
+    if mechanism.use in ("MCAR", "none", "mixture"):
         return []
     is_high = np.True_
     if mechanism.use in ("MAR", "MAR_group_label"):

@@ -1,16 +1,73 @@
 """Drawing holes at an exact expected rate."""
 
+from typing import NamedTuple
+
 import numpy as np
 from scipy.optimize import brentq
 from scipy.special import expit, logit
 
 from fairmiss.stages.drivers import HolePlan, driver_scores, varies
 from fairmiss.streams import stream
+from fairmiss.tables.dataset import Dataset
+
+
+class Holed(NamedTuple):
+    """A split with its holes. `test` is the original test rows, then again those that each mechanism gave a hole."""
+
+    train: Dataset
+    test: Dataset
+    #: The rows of `test` that make up each test set. All but `complete_cases` are in the order of `original`.
+    test_sets: dict[str, np.ndarray]
+    #: Among the unprivileged and the privileged training rows.
+    realised_rate: list[float]
+    #: Each column's standard deviation in the training rows, before it was given holes.
+    spreads: dict[str, float]
+
+
+def add_holes(
+    dataset: Dataset,
+    plan: HolePlan | None,
+    is_test: np.ndarray,
+    rate: float,
+    seed: int,
+    test_plans: dict[str, HolePlan] | None = None,
+) -> Holed:
+    """Each of `test_plans` gives one more test set, at the same rate."""
+    train_rows, test_rows = np.flatnonzero(~is_test), np.flatnonzero(is_test)
+    train, realised_rate = dataset.take(train_rows), [0.0, 0.0]
+    seen = {name: train.values[:, dataset.features.index(name)] for name in dataset.incomplete}
+    spreads = {name: float(np.nanstd(each)) for name, each in seen.items() if not np.isnan(each).all()}
+    test_sets = dict.fromkeys(["original", "amputed"], np.arange(len(test_rows)))
+    sources, blanks = [test_rows], [np.zeros((len(test_rows), len(dataset.features)), bool)]
+    for name, each in ({"amputed": plan} | (test_plans or {})).items():
+        if each is None or (each is plan and name != "amputed"):
+            test_sets[name] = test_sets["amputed"]
+            continue
+        by_column, holes = draw_holes(each, ~is_test, rate, seed), np.zeros_like(dataset.values, bool)
+        for column, rows in by_column.items():
+            holes[:, dataset.features.index(column)] = rows
+        if each is plan:
+            train.values[holes[train_rows]] = np.nan
+            groups = [~is_test & ~dataset.privileged, ~is_test & dataset.privileged]
+            realised_rate = realised_rates(each, by_column, groups)
+        has_holes = holes[test_rows].any(axis=1)
+        copies = sum(map(len, sources)) + np.cumsum(has_holes) - 1
+        test_sets[name] = np.where(has_holes, copies, test_sets["original"])
+        sources.append(test_rows[has_holes])
+        blanks.append(holes[sources[-1]])
+    test = dataset.take(np.concatenate(sources))
+    test.values[np.concatenate(blanks)] = np.nan
+    test_sets["complete_cases"] = test_sets["amputed"][~np.isnan(test.values[test_sets["amputed"]]).any(axis=1)]
+    return Holed(train, test, test_sets, realised_rate, spreads)
 
 
 def hole_probabilities(plan: HolePlan, column: str, is_train: np.ndarray, rate: float) -> np.ndarray:
     """Each row's chance of losing its value. Their mean over the eligible training rows is the rate."""
     eligible, drivers = plan.eligible[column], plan.drivers[column]
+    if plan.parts:
+        chances = [hole_probabilities(part, column, is_train, rate) for part in plan.parts]
+        return np.average(chances, axis=0, weights=plan.mechanism.weights)
+    rate = 0.0 if plan.mechanism.use == "none" else rate
     if not drivers or rate == 0:
         return rate * eligible
     scores = driver_scores(plan.mechanism, drivers, is_train)

@@ -3,6 +3,7 @@
 import logging
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -10,15 +11,17 @@ from fairmiss.errors import Problems, StudyError, listed
 from fairmiss.spec.dataset import DatasetSpec
 from fairmiss.spelling import fold
 from fairmiss.tables.columns import DEFAULT_MISSING, Columns, code_column
-from fairmiss.tables.features import code_features
+from fairmiss.tables.features import MOST_TERMS, code_features, documents_of
 from fairmiss.tables.matching import rows_meeting
 from fairmiss.tables.reading import read_table
 from fairmiss.tables.sides import describe_sides, two_sides
+from fairmiss.tables.subgroups import Subgroups, find_subgroups
 
 log = logging.getLogger("fairmiss")
 #: Rows times columns after one-hot encoding: 8 GB for a model that needs a dense matrix.
 MOST_ENCODED_CELLS = 10**9
-_KEYS_OF_COLUMNS = "label group keep features exclude categorical binary hidden incomplete cluster".split()  # noqa: SIM905
+_BY_ROW = ("values", "favorable", "privileged", "documents", "outcome", "truth")
+_KEYS_OF_COLUMNS = "label truth group keep features exclude categorical text binary hidden incomplete cluster".split()  # noqa: SIM905
 
 
 @dataclass(frozen=True)
@@ -36,11 +39,23 @@ class Dataset:
     row_counts: dict[str, int]
     #: In words, which values are favourable, unfavourable, privileged and unprivileged.
     sides: dict[str, str]
+    #: How each feature, and each of its codes, is spelt. A feature of numbers has no levels.
+    names: list[str]
+    levels: list[list[str] | None]
+    subgroups: Subgroups
+    #: The text columns, side by side.
+    documents: np.ndarray | None
+    #: A label that is a number. `favorable` is then being above its median, which only splits and mechanisms see.
+    outcome: np.ndarray | None
+    #: Each row's true chance of the favourable label, or the true mean of its outcome.
+    truth: np.ndarray | None
+    #: For the report: how the file was read, the flow of rows, the columns, and the credit.
+    account: dict[str, Any]
 
     def take(self, rows: np.ndarray) -> "Dataset":
         """A copy of some rows. Clusters matter only to the split of the whole, and are left behind."""
-        arrays = {name: getattr(self, name)[rows] for name in ("values", "favorable", "privileged")}
-        return replace(self, **arrays, clusters=None)
+        arrays = {name: each[rows] for name in _BY_ROW if (each := getattr(self, name)) is not None}
+        return replace(self, **arrays, subgroups=self.subgroups.take(rows), clusters=None)
 
     def with_values(self, values: np.ndarray) -> "Dataset":
         """The same rows with other values. Any further columns are numbers."""
@@ -61,8 +76,19 @@ def prepare_dataset(spec: DatasetSpec, columns: Columns, problems: Problems, tab
     used, row_counts = _choose_rows(spec, columns, problems, table)
     columns = columns.take(used)
     favorable = privileged = np.ones(len(columns), bool)
+    outcome = truth = documents = None
     with problems.at(f"{table} favorable"):
-        favorable = two_sides(columns, {spec.label: spec.favorable}, "the label has one class")
+        if spec.favorable is None:
+            outcome = _numbers(columns, spec.label, "Say which of its values are favourable.")
+            favorable = outcome > np.median(outcome) if outcome.max() > np.median(outcome) else outcome == outcome.max()
+        else:
+            favorable = two_sides(columns, {spec.label: spec.favorable}, "the label has one class")
+    with problems.at(f"{table} truth"):
+        truth = _numbers(columns, spec.truth, "Name a column of numbers.") if spec.truth else None
+        if truth is not None and outcome is None and not 0 <= truth.min() <= truth.max() <= 1:
+            raise StudyError(f'"{spec.truth}" runs from {truth.min():g} to {truth.max():g}. Give chances from 0 to 1.')
+    with problems.at(f"{table} text"):
+        documents = documents_of(spec, columns)
     with problems.at(f"{table} privileged"):
         privileged = two_sides(columns, spec.privileged, "there is no unprivileged group")
 
@@ -70,29 +96,47 @@ def prepare_dataset(spec: DatasetSpec, columns: Columns, problems: Problems, tab
         clusters = number_clusters(columns, spec.cluster)
     features = code_features(spec, columns, problems, table)
     problems.raise_any()
+    subgroups = find_subgroups(spec, columns, problems, table)
+    problems.raise_any()
     for column in {each.name: each for each in [*features.values(), *map(columns.__getitem__, spec.group)]}.values():
         if like_holes := [level for level in column.levels or [] if fold(level) in map(fold, DEFAULT_MISSING)]:
             log.warning('%s in "%s" counts as a category: missing does not list it.', listed(like_holes), column.name)
 
-    width = sum(len(column.levels or [name]) for name, column in features.items())
+    width = sum(len(column.levels or [name]) for name, column in features.items()) + MOST_TERMS * len(spec.text)
     if width * len(columns) > MOST_ENCODED_CELLS:
         fault = f"{len(columns):,} rows by {width:,} encoded columns is past the limit of {MOST_ENCODED_CELLS:,} cells."
         problems.add(f"{table} features", f"{fault} Use fewer rows, features or levels.")
         problems.raise_any()
-    values = np.array([column.values for column in features.values()]).T
+    values = np.array([column.values for column in features.values()]).reshape(-1, len(columns)).T
     subsets = {"favorable": favorable, "privileged": privileged, "incomplete": np.isnan(values).any(axis=1)}
     dataset = Dataset(
         features=list(features),
         values=values,
-        is_categorical=np.array([column.levels is not None for column in features.values()]),
+        is_categorical=np.array([column.levels is not None for column in features.values()], bool),
         incomplete=sorted(set(map(fold, spec.incomplete))),
         favorable=favorable,
         privileged=privileged,
         clusters=clusters,
         row_counts=row_counts | {name: int(rows.sum()) for name, rows in subsets.items()},
         sides=describe_sides(columns, spec, favorable, privileged),
+        names=[column.name for column in features.values()],
+        levels=[column.levels for column in features.values()],
+        subgroups=subgroups,
+        documents=documents,
+        outcome=outcome,
+        truth=truth,
+        account={},
     )
     return dataset, columns
+
+
+def _numbers(columns: Columns, name: str, mend: str) -> np.ndarray:
+    column = columns.for_fitting(name)
+    if column.levels is not None:
+        raise StudyError(f'"{column.name}" does not hold numbers. {mend} {column.describe_values()}')
+    if np.isnan(column.values).any() or np.ptp(column.values) == 0:
+        raise StudyError(f'"{column.name}" must vary, and have a value in every row that is used. Name another column.')
+    return column.values
 
 
 def number_clusters(columns: Columns, name: str | None) -> np.ndarray | None:

@@ -41,9 +41,11 @@ def describe_sides(
     def in_words(names: list[str], rows: np.ndarray) -> str:
         return "; ".join(f"{columns[name].name} = {columns[name].spell_values(rows)}" for name in names)
 
+    label = {"favourable": favorable, "unfavourable": ~favorable}
+    if spec.favorable is None:
+        label = {"label": np.ones_like(favorable)}
     return {
-        "favourable": in_words([spec.label], favorable),
-        "unfavourable": in_words([spec.label], ~favorable),
+        **{side: in_words([spec.label], rows) for side, rows in label.items()},
         "privileged": in_words(spec.group, privileged),
         "unprivileged": in_words(spec.group, ~privileged)
         if len(spec.group) == 1

@@ -1,0 +1,7 @@
+"""The table `[ensembles]`."""
+
+from fairmiss.spec.base import Section
+
+
+class Ensembles(Section):
+    """The options of the command `ensembles`."""
