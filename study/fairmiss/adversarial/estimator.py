@@ -6,16 +6,18 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from scipy.special import expit
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils import check_consistent_length, check_random_state, column_or_1d
+from sklearn.utils import check_random_state
 from sklearn.utils._param_validation import Interval, StrOptions
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import _check_sample_weight, check_is_fitted, validate_data
 
 from fairmiss.adversarial.forward import compute_logits
 from fairmiss.adversarial.layout import find_dense_columns, pack_features, pack_weights, unpack_weights
 from fairmiss.adversarial.reference import fitted_aif360, read_weights, require_tensorflow
 from fairmiss.adversarial.settings import Settings
 from fairmiss.adversarial.training import initial_weights, train
+from fairmiss.mitigators.delegating import resample
+from fairmiss.mitigators.rows import code_groups, find_groups, require_groups
 
 
 class AdversarialDebiasing(ClassifierMixin, BaseEstimator):
@@ -70,8 +72,11 @@ class AdversarialDebiasing(ClassifierMixin, BaseEstimator):
         self.engine = engine
         self.random_state = random_state
 
-    def fit(self, X: Any, y: Any, *, sensitive_features: Any = None) -> Self:
-        """Train on an array, sparse matrix or DataFrame. `sensitive_features` gives each row's group, one of two."""
+    def fit(self, X: Any, y: Any, *, sensitive_features: Any = None, sample_weight: Any = None) -> Self:
+        """Train on an array, sparse matrix or DataFrame. `sensitive_features` gives each row's group, one of two.
+
+        `sample_weight` weighs each row in both losses. AIF360's class takes none, so it gets a weighted resample.
+        """
         self._validate_params()
         X, y = validate_data(self, X, y, accept_sparse="csr", dtype=np.float32)
         check_classification_targets(y)
@@ -79,6 +84,8 @@ class AdversarialDebiasing(ClassifierMixin, BaseEstimator):
         if len(self.classes_) != 2:
             raise ValueError(f"Only binary classification is supported. y has {len(self.classes_)} class(es).")
         targets = np.column_stack([y == self.classes_[1], self._groups(y, sensitive_features)]).astype(np.float32)
+        if sample_weight is not None:
+            sample_weight = _check_sample_weight(sample_weight, X, dtype=np.float64, ensure_non_negative=True)
         # Plain types, since Numba would compile afresh for any others.
         settings = Settings(
             epochs=int(self.num_epochs),
@@ -90,12 +97,15 @@ class AdversarialDebiasing(ClassifierMixin, BaseEstimator):
         seed = int(check_random_state(self.random_state).randint(2**31 - 1))
         self._is_dense = find_dense_columns(X)
         if self.engine == "tensorflow":
+            if sample_weight is not None:
+                drawn = resample(sample_weight / sample_weight.mean(), np.random.default_rng(seed))
+                X, targets = X[drawn], targets[drawn]
             with fitted_aif360(X, targets, settings, seed) as model:
                 self.weights_ = read_weights(model)
         else:
             generator = np.random.default_rng(seed)
             matrix = pack_weights(initial_weights(X.shape[1], settings.units, generator), self._is_dense)
-            train(matrix, pack_features(X, self._is_dense), targets, settings, generator)
+            train(matrix, pack_features(X, self._is_dense), targets, settings, generator, sample_weight)
             self.weights_ = unpack_weights(matrix, self._is_dense, settings.units)
         if not np.isfinite(self.weights_.hidden).all():
             raise FloatingPointError("Training overflowed. Standardise the numeric columns of X.")
@@ -124,16 +134,8 @@ class AdversarialDebiasing(ClassifierMixin, BaseEstimator):
     def _groups(self, y: np.ndarray, sensitive_features: Any) -> np.ndarray:
         if not self.debias:
             return np.zeros(len(y))
-        if sensitive_features is None:
-            raise ValueError("The adversary needs each row's group: call fit(X, y, sensitive_features=groups).")
-        groups = column_or_1d(sensitive_features)
-        check_consistent_length(y, groups)
-        if (groups != groups).any():
-            raise ValueError("sensitive_features has missing values. Leave those rows out.")
-        levels = np.unique(groups)
-        if len(levels) > 2:
-            raise ValueError(f"sensitive_features has {len(levels)} values. Pass two: privileged or not.")
-        return groups == levels[-1]
+        require_groups(self, sensitive_features, "fit(X, y")
+        return code_groups(sensitive_features, find_groups(sensitive_features), len(y))
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -36,12 +36,12 @@ def loss_slopes(
 ) -> None:
     """Fill `slopes`, and the gradients of the row of scalars.
 
-    `targets` holds the labels, then the groups. The slopes carry dropout's `scale` back to the hidden layer.
+    `targets` holds the labels, the groups and the weights. The slopes carry dropout's `scale` back to the hidden layer.
     """
     share = f32(1) / f32(count)
     bias_gradient = f32(0)
     for row in range(count):
-        error = (sigmoid(logits[row]) - targets[0, row]) * share
+        error = (sigmoid(logits[row]) - targets[0, row]) * (share * targets[2, row])
         slopes[CLASSIFIER, row] = error * scale
         bias_gradient += error
     gradients[CLASSIFIER, SCALARS, OUTPUT_BIAS] = bias_gradient
@@ -56,7 +56,7 @@ def loss_slopes(
         label = targets[0, row]
         soft = sigmoid(sharpness * logits[row])
         weight = common + if_favorable * label + if_not * (f32(1) - label)
-        error = (sigmoid(weight * soft + intercept) - targets[1, row]) * share
+        error = (sigmoid(weight * soft + intercept) - targets[1, row]) * (share * targets[2, row])
         through_soft = error * weight * soft * (f32(1) - soft)
         slopes[ADVERSARY, row] = through_soft * sharpness * scale
         bias_gradient += through_soft * sharpness

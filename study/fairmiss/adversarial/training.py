@@ -61,9 +61,16 @@ def initial_weights(features: int, units: int, generator: np.random.Generator) -
 
 
 def train(
-    weights: np.ndarray, features: Features, targets: np.ndarray, settings: Settings, generator: np.random.Generator
+    weights: np.ndarray,
+    features: Features,
+    targets: np.ndarray,
+    settings: Settings,
+    generator: np.random.Generator,
+    row_weights: np.ndarray | None = None,
 ) -> Workspace:
     """Train the weight matrix in place. `targets` has two float32 columns: the label and the group."""
+    relative = np.ones(len(targets)) if row_weights is None else row_weights / row_weights.mean()
+    targets = np.ascontiguousarray(np.column_stack([targets, relative]), np.float32)
     steps = len(targets) // settings.batch_size
     work = _allocate(weights, features, settings, steps, generator)
     _train(weights, features, targets, settings, schedule(settings.epochs * steps, steps), work)
@@ -90,7 +97,7 @@ def _allocate(
         gradients=aligned_zeros(2 * weight_rows, width).reshape(2, weight_rows, width),
         rows=np.arange(weight_rows, dtype=np.uint32),
         batch=batch,
-        targets=np.zeros((2, len(batch)), np.float32),
+        targets=np.zeros((3, len(batch)), np.float32),
         logits=np.zeros(len(batch), np.float32),
         slopes=np.zeros((2, len(batch)), np.float32),
         gates=aligned_zeros(words, width, np.uint32),
@@ -129,6 +136,7 @@ def _train(
             for member in range(size):
                 source = epoch.order[np.uintp(first + member)]
                 work.targets[0, member], work.targets[1, member] = targets[source, 0], targets[source, 1]
+                work.targets[2, member] = targets[source, 2]
             draw_dropout(work.kept_words, work.dropout_states, work.real_units, keep)
             forward(
                 weights,

@@ -1,13 +1,39 @@
-"""The table `[model.NAME]`, and the built-in models."""
+"""The table `[model.NAME]`, and the built-in models, mitigators and ensembles."""
 
-from typing import Annotated, Any
+from collections.abc import Iterator
+from typing import Annotated, Any, Literal, NamedTuple, Self
 
-from pydantic import Field, field_validator
+from pydantic import BeforeValidator, Field, StrictBool, field_validator, model_validator
 
-from fairmiss.errors import StudyError
+from fairmiss.errors import StudyError, unknown
+from fairmiss.spec.base import as_list
 from fairmiss.spec.methods import BuiltIn, Method
 
+
+class BuiltInMitigator(NamedTuple):
+    path: str
+    #: "pre", "in" or "post": before the estimator, in place of it, or after it.
+    stage: str
+    #: Whether it settles who is selected, which leaves nothing for a threshold to do.
+    decides: bool = False
+
+
 _ADVERSARIAL = "fairmiss.adversarial.estimator.AdversarialDebiasing"
+_HOME = "fairmiss.mitigators"
+_TEN = {
+    "reweighing": BuiltInMitigator(f"{_HOME}.reweighing.Reweighing", "pre"),
+    "disparate_impact_remover": BuiltInMitigator(f"{_HOME}.disparate_impact_remover.DisparateImpactRemover", "pre"),
+    "lfr": BuiltInMitigator(f"{_HOME}.lfr.LFR", "pre"),
+    "adversarial": BuiltInMitigator(_ADVERSARIAL, "in"),
+    "gerryfair": BuiltInMitigator(f"{_HOME}.gerryfair.GerryFair", "in"),
+    "metafair": BuiltInMitigator(f"{_HOME}.metafair.MetaFair", "in", decides=True),
+    "prejudice_remover": BuiltInMitigator(f"{_HOME}.prejudice_remover.PrejudiceRemover", "in"),
+    "calibrated_equalized_odds": BuiltInMitigator(f"{_HOME}.calibrated_equalized_odds.CalibratedEqualizedOdds", "post"),
+    "equalized_odds": BuiltInMitigator(f"{_HOME}.equalized_odds.EqualizedOdds", "post", decides=True),
+    "reject_option": BuiltInMitigator(f"{_HOME}.reject_option.RejectOption", "post", decides=True),
+}
+MITIGATORS = {name: each for name, each in _TEN.items() if each.stage != "in"}
+IN_ESTIMATOR = [name for name in _TEN if name not in MITIGATORS]
 MODELS = {
     "logistic": BuiltIn("sklearn.linear_model.LogisticRegression", {"max_iter": 1000}, sparse=True),
     "tree": BuiltIn("sklearn.tree.DecisionTreeClassifier"),
@@ -15,26 +41,190 @@ MODELS = {
     "boosted_trees": BuiltIn("sklearn.ensemble.HistGradientBoostingClassifier"),
     "knn": BuiltIn("sklearn.neighbors.KNeighborsClassifier"),
     "svm": BuiltIn("sklearn.svm.SVC", sparse=True),
-    "adversarial": BuiltIn(_ADVERSARIAL, sparse=True),
     "mlp": BuiltIn(_ADVERSARIAL, {"debias": False}, sparse=True),
+    **{name: BuiltIn(_TEN[name].path, sparse=True) for name in IN_ESTIMATOR},
 }
+ENSEMBLES = {
+    name: f"fairmiss.ensembling.{name}.{name.title()}" for name in ("bagging", "boosting", "voting", "stacking")
+}
+#: These are made of copies of `use`, and the others of `members`.
+DEFAULT_SIZES = {"bagging": 10, "boosting": 50}
+_LIMITS_OF_TREE = {"max_depth", "max_leaf_nodes", "min_samples_leaf", "min_samples_split", "ccp_alpha"}
+
+
+def _as_table(value: Any) -> Any:
+    """A name or an estimator stands for a table that uses it."""
+    return value if value is None or isinstance(value, dict | Method) else {"use": value}
+
+
+class Mitigator(Method):
+    """One from elsewhere must take the classifier that it mitigates as its parameter `estimator`."""
+
+    KIND = "mitigator"
+    BUILT_IN = {name: BuiltIn(each.path) for name, each in MITIGATORS.items()}
+    EXAMPLE = "my_module.MyMitigator"
+
+    @field_validator("use", mode="before")
+    @classmethod
+    def _is_not_a_model(cls, use: Any) -> Any:
+        if str(use) in IN_ESTIMATOR:
+            raise StudyError(f'{use} acts in the estimator, so it is a model of its own. Write use = "{use}" instead.')
+        return use
+
+    @field_validator("params")
+    @classmethod
+    def _leaves_the_estimator(cls, params: dict[str, Any]) -> dict[str, Any]:
+        if "estimator" in params:
+            raise StudyError("the estimator is the model's own `use`. Take it out of the mitigator's params.")
+        return params
 
 
 class Model(Method):
+    """Each key is None unless it applies, so that a key added later changes no stored model's definition."""
+
     KIND = "model"
     BUILT_IN = MODELS
     EXAMPLE = "sklearn.naive_bayes.GaussianNB"
 
     threshold: Annotated[float, Field(gt=0, lt=1)] | None = None
+    per_group: StrictBool | None = None
+    mitigator: Annotated[Mitigator | None, BeforeValidator(_as_table)] = None
+    ensemble: str | None = None
+    ensemble_size: Annotated[int, Field(ge=1, le=10_000, strict=True)] | None = None
+    ensemble_params: dict[str, Any] | None = None
+    members: "list[Annotated[Model, BeforeValidator(_as_table)]] | None" = None
+    final: "Annotated[Model | None, BeforeValidator(_as_table)]" = None
+    passthrough: StrictBool | None = None
+    level: Literal["estimator", "ensemble"] | None = None
+
+    @property
+    def all_params(self) -> dict[str, Any]:
+        # An unpruned tree makes no error on its training rows, so boosting would stop at the first.
+        is_stump = (self.use, self.ensemble) == ("tree", "boosting") and not _LIMITS_OF_TREE & set(self.params)
+        return ({"max_depth": 1} if is_stump else {}) | super().all_params
+
+    @property
+    def parts(self) -> list["Model"]:
+        return [*(self.members or []), *([self.final] if self.final else [])]
+
+    @property
+    def is_built_in(self) -> bool:
+        """Whether none of it is code from elsewhere."""
+        methods = [*([] if self.members else [self]), *([self.mitigator] if self.mitigator else [])]
+        return all(method.built_in for method in methods) and all(part.is_built_in for part in self.parts)
+
+    @property
+    def is_mitigated(self) -> bool:
+        return bool(self.mitigator) or self._has_mitigated_estimator
+
+    @property
+    def _has_mitigated_estimator(self) -> bool:
+        acts_in_estimator = str(self.use) in IN_ESTIMATOR and self.params.get("debias", True)
+        return acts_in_estimator or any(part.is_mitigated for part in self.parts)
 
     @property
     def has_own_rule(self) -> bool:
         """Whether its decisions come from `predict`, as an estimator from elsewhere may have a rule of its own."""
-        return not (self.built_in or self.threshold)
+        if self.mitigator and self.level != "estimator":
+            return not (self.mitigator.built_in or self.threshold)
+        return not (self.ensemble or self.built_in or self.threshold)
 
     @property
     def allows_sparse(self) -> bool:
-        return bool(self.built_in and self.built_in.sparse)
+        if self.mitigator and not self.mitigator.built_in:
+            return False
+        if self.members:
+            return all(part.allows_sparse for part in self.parts)
+        return bool(self.built_in and self.built_in.sparse) or bool(self.mitigator and self.mitigator.use == "lfr")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _fill_in_defaults(cls, table: Any) -> Any:
+        """Saying a default and leaving it out are one definition."""
+        if not isinstance(table, dict):
+            return table
+        table = {key: value for key, value in table.items() if value is not None}
+        for key, default in (("per_group", False), ("passthrough", False), ("ensemble_params", {})):
+            if type(table.get(key)) is type(default) and not table[key]:
+                del table[key]
+        ensemble = str(table.get("ensemble", ""))
+        if "members" in table:
+            table["members"] = as_list(table["members"])
+        if ensemble in DEFAULT_SIZES:
+            table.setdefault("ensemble_size", DEFAULT_SIZES[ensemble])
+        if ensemble and "mitigator" in table:
+            table.setdefault("level", "estimator")
+        if ensemble or "members" in table:
+            table.setdefault("use", None)
+        return table
+
+    @field_validator("use", mode="wrap")
+    @classmethod
+    def _is_a_model(cls, use: Any, is_known: Any) -> Any:
+        if str(use) in MITIGATORS:
+            raise StudyError(f'{use} needs a model to act on. Write mitigator = "{use}", with use = "logistic", say.')
+        if str(use) in ENSEMBLES:
+            raise StudyError(f'{use} is a kind of ensemble. Write ensemble = "{use}" in a [model.NAME] table.')
+        return None if use is None else is_known(use)
+
+    @field_validator("ensemble")
+    @classmethod
+    def _is_an_ensemble(cls, name: str) -> str:
+        if name not in ENSEMBLES:
+            raise StudyError(unknown("ensemble", name, ENSEMBLES))
+        return name
+
+    @model_validator(mode="after")
+    def _makes_sense(self) -> Self:
+        if faults := list(self._ensemble_faults()) or list(self._mitigation_faults()):
+            raise StudyError(" Also, ".join(faults))
+        return self
+
+    def _ensemble_faults(self) -> Iterator[str]:
+        if not self.ensemble:
+            for key in ("ensemble_size", "ensemble_params", "members", "final", "passthrough", "level"):
+                if getattr(self, key) is not None:
+                    yield f"{key} describes an ensemble, but there is none. Add `ensemble`, or take {key} out."
+            return
+        if self.ensemble in DEFAULT_SIZES:
+            if self.members is not None or self.use is None:
+                yield f"{self.ensemble} is made of copies of one model. Name it in `use`, and give no `members`."
+        else:
+            if self.use is not None or self.params or len(self.members or []) < 2:
+                yield f"{self.ensemble} is of different models. List two or more `members`, and no `use` or `params`."
+            if self.ensemble_size:
+                yield f"the size of a {self.ensemble} ensemble is the number of its members. Take ensemble_size out."
+        for key in ("final", "passthrough"):
+            if getattr(self, key) and self.ensemble != "stacking":
+                yield f"only stacking has a final estimator, so {self.ensemble} has no use for {key}. Take it out."
+        for name in {"estimator", "estimators", "n_estimators", "final_estimator", "passthrough"} & {
+            *(self.ensemble_params or ())
+        }:
+            yield f"{name} is set by the model's own keys. Take it out of ensemble_params."
+        if any(part.threshold for part in self.parts):
+            yield "an ensemble uses its members' scores, so their thresholds would do nothing. Give it one instead."
+
+    def _mitigation_faults(self) -> Iterator[str]:
+        if self.level == "ensemble" and self._has_mitigated_estimator:
+            yield (
+                'level = "ensemble" mitigates the ensemble as a whole, but its estimators are mitigated already, and '
+                "mitigation is at one level, never both. An in-estimator method acts only at the estimator level."
+            )
+        elif self.level and not self.is_mitigated:
+            yield "level says where a mitigator acts, but there is none. Add `mitigator`, or take level out."
+        elif self.mitigator and any(member.mitigator for member in self.members or []):
+            yield "a member has a mitigator of its own, and would get this one too. Take one of them out."
+        if self.final and self.final.is_mitigated and not self.passthrough:
+            yield (
+                "a mitigated final estimator needs each row's group, but without passthrough it is given only the "
+                "members' scores. Add passthrough = true."
+            )
+        if self.per_group and (self._has_mitigated_estimator or self.level == "estimator"):
+            yield "per_group gives each estimator one group's rows, so its mitigator sees no gap. Take one out."
+        outermost = self.mitigator if self.mitigator and self.level != "estimator" else self
+        name = "" if outermost is self and self.ensemble else str(outermost.use)
+        if self.threshold and name in _TEN and _TEN[name].decides:
+            yield f"{name} settles who is selected, and another threshold would undo that. Take the threshold out."
 
     @field_validator("params")
     @classmethod

@@ -8,52 +8,119 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone, is_regressor
 
+from fairmiss.ensembling.per_group import PerGroup
 from fairmiss.errors import StudyError, unknown
+from fairmiss.mitigators.delegating import open_seeds
 from fairmiss.spec.methods import Method
-from fairmiss.spec.models import Model
+from fairmiss.spec.models import ENSEMBLES, Mitigator, Model
 from fairmiss.streams import stream_seed
+
+_PLATT_FOLDS = 3
 
 
 def build(method: Method, seed: int) -> Any:
     """A fresh estimator. Each `random_state` that the study leaves open comes from the seed.
 
     All models of one seed get the same one, so that two settings of a model are compared on the same random numbers.
+    So are a model with a mitigator and without.
     """
-    if isinstance(method.use, str):
-        estimator = _construct(method.built_in.path if method.built_in else method.use, method.all_params)
-    else:
-        _check_names(method.params, method.use.get_params())
-        estimator = clone(method.use).set_params(**deepcopy(method.params))
-    open_seeds = [
-        name
-        for name, value in estimator.get_params().items()
-        if name.split("__")[-1] == "random_state" and value is None
-    ]
-    return estimator.set_params(**{name: stream_seed(seed, method.KIND, name) for name in open_seeds})
+    return _assemble(method, seed) if isinstance(method, Model) else _build_alone(method, seed)
 
 
 def check(method: Method) -> None:
     """Raise a `StudyError` for whatever can be known to be wrong without data."""
     estimator = build(method, seed=0)
-    try:
-        if hasattr(estimator, "_parameter_constraints"):
-            estimator._validate_params()
-    except (ValueError, ImportError) as error:
-        raise StudyError(str(error)) from None
+    for part in _parts(method):
+        _check_values(_build_alone(part, seed=0))
     if not isinstance(method, Model):
         return
-    name = type(estimator).__name__
-    if not hasattr(estimator, "predict") or (hasattr(estimator, "__sklearn_tags__") and is_regressor(estimator)):
-        raise StudyError(f"{name} is not a classifier. Name one that is.")
-    if method.threshold and not (method.built_in or hasattr(estimator, "predict_proba")):
+    wrapped = estimator
+    while method.ensemble and wrapped is not None:  # The ensemble may lie inside a mitigator.
+        _check_values(wrapped)
+        wrapped = getattr(wrapped, "estimator", None)
+    for part in _parts(method):
+        alone = _build_alone(part, seed=0)
+        if not hasattr(alone, "predict") or (hasattr(alone, "__sklearn_tags__") and is_regressor(alone)):
+            raise StudyError(f"{type(alone).__name__} is not a classifier. Name one that is.")
+    if method.threshold and not hasattr(estimator, "predict_proba"):
+        name = type(_build_alone(method, seed=0)).__name__
         raise StudyError(f"{name} gives no probabilities, so it cannot take a threshold. Take the threshold out.")
 
 
 def load(method: Method) -> None:
     """Import and compile what a fit will need."""
-    estimator = build(method, seed=0)
-    if method.built_in and "engine" in estimator.get_params():
-        estimator.set_params(num_epochs=1).fit(np.eye(2), [0, 1], sensitive_features=[0, 1]).predict(np.eye(2))
+    build(method, seed=0)
+    for part in _parts(method):
+        estimator = _build_alone(part, seed=0)
+        if part.built_in and "engine" in estimator.get_params():
+            estimator.set_params(num_epochs=1).fit(np.eye(2), [0, 1], sensitive_features=[0, 1]).predict(np.eye(2))
+
+
+def _parts(method: Method) -> list[Method]:
+    """All within it that has a `use`."""
+    if not isinstance(method, Model):
+        return [method]
+    own = [each for each in (method, method.mitigator) if each and each.use is not None]
+    return own + [each for part in method.parts for each in _parts(part)]
+
+
+def _assemble(model: Model, seed: int) -> Any:
+    """From the inside out: the estimators, their mitigator, the ensemble, a copy for each group, and its mitigator."""
+    inner, outer = (model.mitigator, None) if model.level == "estimator" else (None, model.mitigator)
+    arguments = dict(model.ensemble_params or {})
+    if model.members:
+        arguments["estimators"] = []
+        for position, member in enumerate(model.members):
+            repeats = model.members[:position].count(member)
+            own_seed = stream_seed(seed, "repeat", str(repeats)) if repeats else seed
+            arguments["estimators"].append(_mitigated(_assemble(member, own_seed), inner, own_seed))
+        if model.ensemble == "stacking":
+            arguments["final_estimator"] = _assemble(model.final, seed) if model.final else None
+            arguments["passthrough"] = bool(model.passthrough)
+    else:
+        estimator = _mitigated(_with_probabilities(model, seed), inner, seed)
+        arguments |= {"estimator": estimator, "n_estimators": model.ensemble_size}
+    if model.ensemble:
+        estimator = _construct(ENSEMBLES[model.ensemble], {"random_state": stream_seed(seed, "ensemble")} | arguments)
+    if model.per_group:
+        estimator = PerGroup(estimator, random_state=stream_seed(seed, "per_group"))
+    return _mitigated(estimator, outer, seed)
+
+
+def _with_probabilities(model: Model, seed: int) -> Any:
+    estimator = _build_alone(model, seed)
+    if model.use != "svm":
+        return estimator
+    from sklearn.calibration import CalibratedClassifierCV
+
+    # Platt scaling gives the margins the probabilities that thresholds, Brier scores and calibration need.
+    return CalibratedClassifierCV(estimator, cv=_PLATT_FOLDS, ensemble=False)
+
+
+def _mitigated(estimator: Any, mitigator: Mitigator | None, seed: int) -> Any:
+    if mitigator is None:
+        return estimator
+    wrapper = _build_alone(mitigator, seed)
+    if "estimator" not in wrapper.get_params(deep=False):
+        raise StudyError(f"{type(wrapper).__name__} has no parameter `estimator`, so it cannot mitigate a model.")
+    return wrapper.set_params(estimator=estimator)
+
+
+def _build_alone(method: Method, seed: int) -> Any:
+    if isinstance(method.use, str):
+        estimator = _construct(method.built_in.path if method.built_in else method.use, method.all_params)
+    else:
+        _check_names(method.params, method.use.get_params())
+        estimator = clone(method.use).set_params(**deepcopy(method.params))
+    return estimator.set_params(**{name: stream_seed(seed, method.KIND, name) for name in open_seeds(estimator)})
+
+
+def _check_values(estimator: Any) -> None:
+    try:
+        if hasattr(estimator, "_parameter_constraints"):
+            estimator._validate_params()
+    except (ValueError, ImportError) as error:
+        raise StudyError(str(error)) from None
 
 
 def _construct(path: str, params: dict[str, Any]) -> Any:

@@ -1,0 +1,127 @@
+"""What mitigators and ensembles share: checking input, and turning a score into probabilities and decisions."""
+
+import warnings
+from numbers import Integral, Real
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import accuracy_score
+from sklearn.utils._param_validation import HasMethods, Interval
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import _check_sample_weight, check_is_fitted, validate_data
+
+from fairmiss.mitigators.delegating import generator_from, input_tags
+from fairmiss.mitigators.rows import Rows, code_groups, find_groups, require_groups
+
+Constraints = dict[str, list[Any]]
+COUNT = [Interval(Integral, 1, None, closed="left")]
+NON_NEGATIVE = [Interval(Real, 0, None, closed="left")]
+POSITIVE = [Interval(Real, 0, None, closed="neither")]
+SHARE = [Interval(Real, 0, 1, closed="both")]
+SEEDED: Constraints = {"random_state": ["random_state"]}
+WRAPPING: Constraints = {"estimator": [HasMethods(["fit", "predict"]), None], **SEEDED}
+
+
+class GroupClassifier(ClassifierMixin, BaseEstimator):
+    """A binary classifier that is told each row's group. A subclass gives `_fit` and `_score`.
+
+    The later of the two labels in sorted order is the favourable one. `sensitive_features` has two values, and no
+    method here depends on which of them is the privileged one.
+    """
+
+    _needs_groups_to_fit = True
+    _needs_groups_to_predict = False
+
+    def _fit(self, rows: Rows, generator: np.random.Generator) -> None:
+        raise NotImplementedError
+
+    def _score(self, X: Any, groups: Any) -> np.ndarray:
+        """From 0 to 1. A row is selected if its score is above a half."""
+        raise NotImplementedError
+
+    def fit(self, X: Any, y: Any, *, sensitive_features: Any = None, sample_weight: Any = None) -> Self:
+        """Train on a numeric array, sparse matrix or DataFrame."""
+        self._validate_params()
+        X, y = validate_data(self, X, y, **self._input_checks())
+        if y.dtype.kind not in "biu":
+            check_classification_targets(y)
+        self.classes_ = np.unique(y)
+        if len(self.classes_) != 2:
+            raise ValueError(f"Only binary classification is supported. y has {len(self.classes_)} class(es).")
+        if sample_weight is not None:
+            sample_weight = _check_sample_weight(sample_weight, X, dtype=np.float64, ensure_non_negative=True)
+        if self._needs_groups_to_fit:
+            require_groups(self, sensitive_features, "fit(X, y")
+        groups = self._learn_groups(sensitive_features, len(y))
+        rows = Rows(X, (y == self.classes_[1]).astype(np.intp), groups, sample_weight).weighty()
+        if not 0 < rows.y.sum() < len(rows.y):
+            raise ValueError("The rows whose sample_weight is above zero must have both classes.")
+        if self._needs_groups_to_fit and (rows.groups == rows.groups[0]).all():
+            warnings.warn("The training rows are all of one group, so there is no gap to narrow.", stacklevel=2)
+        self._fit(rows, generator_from(self.random_state))
+        return self
+
+    def predict_proba(self, X: Any, *, sensitive_features: Any = None) -> np.ndarray:
+        check_is_fitted(self)
+        X = validate_data(self, X, reset=False, **self._input_checks())
+        if self._needs_groups_to_predict:
+            require_groups(self, sensitive_features)
+        score = self._score(X, self._code_groups(sensitive_features, X.shape[0]))
+        return np.column_stack([1 - score, score])
+
+    def predict(self, X: Any, *, sensitive_features: Any = None) -> np.ndarray:
+        is_selected = self.predict_proba(X, sensitive_features=sensitive_features)[:, 1] > 0.5
+        return self.classes_[is_selected.astype(int)]
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None, *, sensitive_features: Any = None) -> float:
+        """Accuracy."""
+        return accuracy_score(y, self.predict(X, sensitive_features=sensitive_features), sample_weight=sample_weight)
+
+    def _learn_groups(self, sensitive_features: Any, count: int) -> Any:
+        self.groups_ = None if sensitive_features is None else find_groups(sensitive_features)
+        return self._code_groups(sensitive_features, count)
+
+    def _code_groups(self, sensitive_features: Any, count: int) -> Any:
+        if sensitive_features is None or self.groups_ is None:
+            return None
+        return code_groups(sensitive_features, self.groups_, count)
+
+    def _input_checks(self) -> dict[str, Any]:
+        holes = "allow-nan" if self._takes_holes() else True
+        return {"accept_sparse": "csr", "dtype": [np.float64, np.float32], "ensure_all_finite": holes}
+
+    def _takes_holes(self) -> bool:
+        return False
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        tags.input_tags.allow_nan = self._takes_holes()
+        tags.classifier_tags.multi_class = False
+        return tags
+
+
+class Wrapper(GroupClassifier):
+    """A mitigator that acts before or after another classifier, by default a logistic regression."""
+
+    estimator: Any
+
+    def _inner(self) -> Any:
+        return LogisticRegression(max_iter=1000) if self.estimator is None else self.estimator
+
+    def _takes_holes(self) -> bool:
+        return input_tags(self._inner()).allow_nan
+
+
+def recentre(scores: np.ndarray, thresholds: Any) -> np.ndarray:
+    """Stretch scores from 0 to 1 so that the threshold falls at a half, which keeps their order."""
+    excess = scores - thresholds
+    room = np.where(excess > 0, 1 - thresholds, thresholds)
+    return 0.5 + 0.5 * np.divide(excess, room, out=np.zeros_like(excess), where=room > 0)
+
+
+def ratio(numerator: Any, denominator: Any) -> np.ndarray:
+    """NaN where the denominator is empty."""
+    return numerator / np.where(denominator > 0, denominator, np.nan)
