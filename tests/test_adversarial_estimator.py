@@ -26,7 +26,15 @@ def data():
     return X, frame["decision"], frame["sex"]
 
 
-@parametrize_with_checks([AdversarialDebiasing(debias=False, batch_size=16)])
+BATCHES_DIFFER = {
+    f"check_sample_weight_equivalence_on_{form}_data": "repeated rows fall into other batches"
+    for form in ("dense", "sparse")
+}
+
+
+@parametrize_with_checks(
+    [AdversarialDebiasing(debias=False, batch_size=16)], expected_failed_checks=lambda estimator: BATCHES_DIFFER
+)
 def test_it_follows_scikit_learns_conventions(estimator, check):
     check(estimator)
 

@@ -1,6 +1,8 @@
 """Building the study's imputers and models."""
 
 import inspect
+import warnings
+from contextlib import suppress
 from copy import deepcopy
 from importlib import import_module
 from typing import Any
@@ -33,6 +35,9 @@ def check(method: Method) -> None:
     for part in _parts(method):
         _check_values(_build_alone(part, seed=0))
     if not isinstance(method, Model):
+        if not hasattr(estimator, "transform"):
+            name = type(estimator).__name__
+            raise StudyError(f"{name} is not a transformer. Name an imputer, which has fit and transform.")
         return
     wrapped = estimator
     while method.ensemble and wrapped is not None:  # The ensemble may lie inside a mitigator.
@@ -124,6 +129,9 @@ def _check_values(estimator: Any) -> None:
 
 
 def _construct(path: str, params: dict[str, Any]) -> Any:
+    if path == "sklearn.impute.IterativeImputer":  # Older releases hide it until this module is imported.
+        with warnings.catch_warnings(action="ignore"), suppress(ImportError):
+            import_module("sklearn.experimental.enable_iterative_imputer")
     module_name, _, class_name = path.rpartition(".")
     try:
         module = import_module(module_name)
