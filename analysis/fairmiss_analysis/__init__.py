@@ -1,8 +1,40 @@
 """Statistics and reports from a fairmiss cube. The cube is all that this package needs."""
 
+from fairmiss_analysis.auditing import false_passes, mismeasurement
+from fairmiss_analysis.bending import bends
+from fairmiss_analysis.comparing import contrasts, ranking, tradeoff
 from fairmiss_analysis.cubes import METRICS, CubeError, open_cube
-from fairmiss_analysis.paired import costs, means
+from fairmiss_analysis.formulas import regress
+from fairmiss_analysis.groups import group_rates, imputation_errors, level_rates
+from fairmiss_analysis.paired import costs, means, seed_intervals
 from fairmiss_analysis.regression import effects
 from fairmiss_analysis.reporting.kinds import print_summary, report
+from fairmiss_analysis.simulation import performance, seeds_needed
+from fairmiss_analysis.thresholds import crossings
+from fairmiss_analysis.variation import variance_shares
 
-__all__ = ["METRICS", "CubeError", "costs", "effects", "means", "open_cube", "print_summary", "report"]
+__all__ = [
+    "METRICS",
+    "CubeError",
+    "bends",
+    "contrasts",
+    "costs",
+    "crossings",
+    "effects",
+    "false_passes",
+    "group_rates",
+    "imputation_errors",
+    "level_rates",
+    "means",
+    "mismeasurement",
+    "open_cube",
+    "performance",
+    "print_summary",
+    "ranking",
+    "regress",
+    "report",
+    "seed_intervals",
+    "seeds_needed",
+    "tradeoff",
+    "variance_shares",
+]

@@ -26,6 +26,11 @@ METRICS = (
 )
 #: Ratios are analysed as logarithms, on which a half and a double are equally far from parity.
 RATIOS = ("disparate_impact",)
+#: The metrics that are 0 at parity, on the scale of analysis.
+GAPS = tuple(name for name in METRICS if name.endswith("_difference") or name in RATIOS)
+PARITY = "statistical_parity_difference"
+#: A classifier that gives one answer to all but this share of the rows has small gaps for that reason alone.
+NEARLY_CONSTANT = 0.02
 DIMENSIONS = ("dataset", "mechanism", "rate", "imputer", "model", "seed", "test")
 
 
@@ -66,23 +71,72 @@ def with_all_dimensions(data: xr.Dataset) -> xr.Dataset:
     return data.expand_dims([name for name in DIMENSIONS if name in data.coords and data[name].ndim == 0])
 
 
-def metric_and_baseline(cube: xr.Dataset, metric: str) -> tuple[xr.DataArray, xr.DataArray]:
-    """Both on the scale of analysis and with the same dimensions: the cube's own in their order, and `seed` last."""
+def check_is_dataset(cube: object) -> None:
     if not isinstance(cube, xr.Dataset):
         raise CubeError(
             f"Give the cube as a Dataset that holds the metric and its baseline, not a {type(cube).__name__}."
         )
-    if not isinstance(metric, str) or metric.startswith("baseline_"):
-        raise CubeError(f'Name one metric, like "accuracy", not {metric!r}. For baselines, use means(baseline=True).')
-    for name in (metric, f"baseline_{metric}"):
+
+
+def variables(cube: xr.Dataset, *names: str) -> list[xr.DataArray]:
+    """These variables with the same dimensions: the cube's own in their order, then any others, and `seed` last."""
+    check_is_dataset(cube)
+    for name in names:
         if name not in cube:
             paired = [str(each) for each in cube.data_vars if f"baseline_{each}" in cube]
             raise CubeError(f'This cube has no "{name}". It has, with their baselines: {", ".join(paired) or "none"}.')
-    pair = with_all_dimensions(cube[[metric, f"baseline_{metric}"]])
-    pair = pair if "seed" in pair.dims else pair.expand_dims("seed")
-    if metric in RATIOS:
-        with np.errstate(divide="ignore"):
-            pair = pair.map(np.log)
-    order = [name for name in DIMENSIONS if name in pair.dims and name != "seed"]
-    values, baseline = (each.transpose(*order, ..., "seed") for each in xr.broadcast(*pair.data_vars.values()))
+    part = with_all_dimensions(cube[list(names)])
+    part = part if "seed" in part.dims else part.expand_dims("seed")
+    if empty := [name for name, size in part.sizes.items() if not size]:
+        raise CubeError(f'This slice has no "{empty[0]}" left in it. Select at least one.')
+    order = [name for name in DIMENSIONS if name in part.dims and name != "seed"]
+    order += [*(name for name in map(str, part.dims) if name not in DIMENSIONS), "seed"]
+    sizes = {name: part.sizes[name] for name in order}
+    return [xr.DataArray(part.variables[name].set_dims(sizes), part.coords, name=name) for name in names]
+
+
+def metric_and_baseline(cube: xr.Dataset, metric: str) -> tuple[xr.DataArray, xr.DataArray]:
+    """Both as `variables` gives them, and on the scale of analysis."""
+    if not isinstance(metric, str) or metric.startswith("baseline_"):
+        raise CubeError(f'Name one metric, like "accuracy", not {metric!r}. For baselines, use means(baseline=True).')
+    with np.errstate(divide="ignore"):
+        # Sums over seeds are several times faster once the seeds lie side by side.
+        values, baseline = (
+            each.copy(deep=False, data=(np.log if metric in RATIOS else np.array)(each.values, dtype=float, order="C"))
+            for each in variables(cube, metric, f"baseline_{metric}")
+        )
     return values, baseline
+
+
+def difference(first: xr.DataArray, second: xr.DataArray) -> xr.DataArray:
+    return first.copy(deep=False, data=subtract(first.values, second.values))
+
+
+def subtract(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """Infinite wherever either is, so that an infinite ratio is never taken for a failed fit."""
+    with np.errstate(invalid="ignore"):
+        result = first - second
+    result[np.isinf(first) | np.isinf(second)] = np.inf
+    return result
+
+
+def ending_in(array: xr.DataArray, *names: str) -> xr.DataArray:
+    """With these dimensions last but for `seed`."""
+    if absent := [name for name in names if name not in array.coords]:
+        raise CubeError(f'This slice has lost its "{absent[0]}" labels. Select from the cube without drop=True.')
+    return array.transpose(..., *names, "seed")
+
+
+def with_holes(array: xr.DataArray) -> xr.DataArray:
+    """Without rate 0, which only repeats the baseline, unless there is no other."""
+    if "rate" not in array.coords or (is_holed := array["rate"].values > 0).all() or not is_holed.any():
+        return array
+    return array.isel(rate=is_holed)
+
+
+def is_nearly_constant(selection_rate: np.ndarray) -> np.ndarray:
+    return (selection_rate < NEARLY_CONSTANT) | (selection_rate > 1 - NEARLY_CONSTANT)
+
+
+def is_mostly_constant(selection_rate: np.ndarray, axis: int | tuple[int, ...] = -1) -> np.ndarray:
+    return 2 * is_nearly_constant(selection_rate).sum(axis) > np.isfinite(selection_rate).sum(axis)

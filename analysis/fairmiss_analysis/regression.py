@@ -1,16 +1,16 @@
 """The regression of a metric's change on mechanism and rate."""
 
+import math
 from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 import xarray as xr
-from statsmodels.regression.linear_model import OLS
 
-from fairmiss_analysis.cubes import DIMENSIONS, CubeError, metric_and_baseline
-from fairmiss_analysis.inference import describe_gaps, infer
-from fairmiss_analysis.paired import label_rows
+from fairmiss_analysis.cubes import DIMENSIONS, difference, ending_in, metric_and_baseline
+from fairmiss_analysis.inference import Estimates, infer, label_rows, tidy
+from fairmiss_analysis.paired import describe_gaps
 
 _COEFFICIENTS = ("mean_change", "slope")
 
@@ -31,30 +31,29 @@ def effects(cube: xr.Dataset, metric: str, inference: str = "population") -> pd.
     `mean_change` (at the mean rate), `slope` (for a rise in rate of 1), or either of them `vs` another mechanism:
     this row's mechanism minus that one.
     """
-    return infer(estimate_effects(cube, metric), metric, inference, cube.attrs)
+    labels, estimates = estimate_effects(difference(*metric_and_baseline(cube, metric)))
+    return tidy(labels, infer(estimates, inference, cube.attrs), metric, inference)
 
 
-def estimate_effects(cube: xr.Dataset, metric: str) -> pd.DataFrame:
-    values, baseline = metric_and_baseline(cube, metric)
-    if absent := [name for name in ("mechanism", "rate") if name not in values.coords]:
-        raise CubeError(f'This slice has lost its "{absent[0]}" labels. Select from the cube without drop=True.')
-    with np.errstate(invalid="ignore"):
-        changes = xr.where(np.isinf(values) | np.isinf(baseline), np.inf, values - baseline)
-    changes = changes.isel(rate=changes["rate"].values > 0).transpose(..., "mechanism", "rate", "seed")
-    mechanisms, rates = changes["mechanism"].values, changes["rate"].values
+def estimate_effects(changes: xr.DataArray) -> tuple[dict[str, np.ndarray], Estimates]:
+    """The rows' labels, and estimates whose last axis runs over the terms."""
+    changes = ending_in(changes, "mechanism", "rate")
+    changes = changes.isel(rate=changes["rate"].values > 0)
+    mechanisms, rates, shape = changes["mechanism"].values, changes["rate"].values, changes.shape[:-3]
     terms = _terms(changes) if len(rates) else []
 
-    cells = label_rows(changes, list(map(str, changes.dims[:-3])))
-    table = cells.iloc[np.repeat(np.arange(len(cells)), len(terms))].reset_index(drop=True)
-    table["mechanism"] = [mechanisms[term.mechanism] for term in terms] * len(cells)
-    table = table[sorted(table, key=lambda name: (*DIMENSIONS, name).index(name))]
+    labels = {name: np.repeat(each, len(terms)) for name, each in label_rows(changes, changes.dims[:-3]).items()}
+    labels["mechanism"] = np.tile(mechanisms[[term.mechanism for term in terms]], math.prod(shape))
+    labels = {name: labels[name] for name in sorted(labels, key=lambda name: (*DIMENSIONS, name).index(name))}
     names = [_COEFFICIENTS[c] + ("" if other == own else f" vs {mechanisms[other]}") for c, own, other in terms]
-    fits = [_fit(each, rates, terms) for each in changes.values.reshape(-1, *changes.shape[-3:])] if terms else []
-    columns = {
-        name: np.concatenate([fit[position] for fit in fits] or [np.empty(0)])
-        for position, name in enumerate(("estimate", "std_error", "n_seeds", "note"))
-    }
-    return table.assign(term=names * len(cells), **columns)
+    labels["term"] = np.tile(np.array(names, dtype=str), math.prod(shape))
+
+    estimates = Estimates(*(np.empty((*shape, len(terms)), kind) for kind in (float, float, int, object)))
+    values = changes.values
+    for cell in np.ndindex(shape) if terms else ():
+        for column, found in zip(estimates, _fit(values[cell], rates, terms), strict=True):
+            column[cell] = found
+    return labels, estimates
 
 
 def _terms(changes: xr.DataArray) -> list[_Term]:
@@ -95,6 +94,8 @@ def _regress(
     changes: np.ndarray, rates: np.ndarray, is_used: np.ndarray, is_estimable: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """Every mechanism's mean change, then every slope, and their covariance. What cannot be estimated is NaN."""
+    from statsmodels.regression.linear_model import OLS  # Half a second, which the other reports need not pay.
+
     kept = np.flatnonzero(is_estimable)
     coefficients, covariance = np.full(is_estimable.size, np.nan), np.full((is_estimable.size,) * 2, np.nan)
     if not len(kept):

@@ -7,8 +7,8 @@ from typing import Any
 import pandas as pd
 
 from fairmiss_analysis.cubes import METRICS, RATIOS
-from fairmiss_analysis.inference import INFERENCES, infer
-from fairmiss_analysis.paired import estimate_means
+from fairmiss_analysis.inference import INFERENCES
+from fairmiss_analysis.paired import means
 from fairmiss_analysis.reporting.folder import ReportFolder
 from fairmiss_analysis.reporting.overview import NEARLY_CONSTANT, Overview, is_nearly_constant
 
@@ -36,8 +36,9 @@ def _page_data(overview: Overview, effects: pd.DataFrame, costs: pd.DataFrame) -
     cube, metrics = overview.cube, {}
     effects_by_metric, costs_by_metric = (dict(list(table.groupby("metric"))) for table in (effects, costs))
     for metric in METRICS:
-        levels = [estimate_means(cube, metric, baseline) for baseline in (False, True)]
-        value, baseline = (pd.concat([infer(each, metric, kind, cube.attrs) for kind in INFERENCES]) for each in levels)
+        value, baseline = (
+            pd.concat([means(cube, metric, kind, baseline=each) for kind in INFERENCES]) for each in (False, True)
+        )
         metrics[metric] = {
             "name": cube[metric].attrs.get("long_name", metric),
             "isRatio": metric in RATIOS,

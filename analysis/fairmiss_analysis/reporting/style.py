@@ -8,12 +8,13 @@ from typing import Any
 import matplotlib
 from matplotlib.figure import Figure
 from matplotlib.font_manager import fontManager
+from matplotlib.rcsetup import cycler
 
 #: Inches: one column of a two-column page, and both.
 COLUMN_WIDTH, PAGE_WIDTH = 3.3, 6.9
 #: Okabe and Ito's palette. Markers differ too, so that a figure survives printing in grey.
 COLOURS = ["#0072b2", "#e69f00", "#009e73", "#cc79a7", "#d55e00", "#56b4e9", "#000000"]
-MARKERS = ["o", "s", "^", "D", "v", ">"]
+MARKERS = ["o", "s", "^", "D", "v", ">", "P", "X", "<", "*", "p", "h", "d"]
 GREY, DIVERGING, SEQUENTIAL = "#56606b", "PuOr_r", "cividis"
 _LONGEST_NAME = 32
 _OTHER_SCRIPTS = ("Noto Sans CJK JP", "Arial Unicode MS", "Microsoft YaHei", "Noto Sans")
@@ -23,7 +24,7 @@ _STYLE: dict[Any, Any] = {
     "axes.linewidth": 0.6,
     "axes.spines.top": False,
     "axes.spines.right": False,
-    "axes.prop_cycle": matplotlib.cycler(color=COLOURS),
+    "axes.prop_cycle": cycler(color=COLOURS),
     "image.cmap": SEQUENTIAL,
     "lines.linewidth": 1.1,
     "lines.markersize": 3.5,
@@ -61,7 +62,7 @@ def new_figure(height: float = 2.4, width: float = COLUMN_WIDTH) -> Figure:
 
 
 def look(position: int) -> dict[str, Any]:
-    """The colour and marker of a series. No two of the first 42 have both in common."""
+    """The colour and marker of a series. No two of the first 91 have both in common."""
     return {"color": COLOURS[position % len(COLOURS)], "marker": MARKERS[position % len(MARKERS)]}
 
 
