@@ -6,7 +6,16 @@ import xarray as xr
 from scipy.special import ndtri
 
 from fairmiss_analysis.cubes import GAPS, RATIOS, CubeError, difference, metric_and_baseline, variables
-from fairmiss_analysis.inference import ALPHA, ONE_SEED, check_number, flat_table, infer, inflation, label_rows, tidy
+from fairmiss_analysis.inference import (
+    ALPHA,
+    ONE_SEED,
+    check_number,
+    flat_table,
+    inflation,
+    label_rows,
+    tidy,
+    with_intervals,
+)
 from fairmiss_analysis.paired import describe_gaps, over_seeds
 
 AUDITED, ALL_ROWS = "complete_cases", "amputed"
@@ -24,7 +33,7 @@ def mismeasurement(
     values, baseline = metric_and_baseline(cube, metric)
     errors = difference(_on(values, AUDITED), _on(values, ALL_ROWS))
     changes = difference(_on(values, harm_on), _on(baseline, harm_on))
-    found, harm = (infer(over_seeds(each.values), inference, cube.attrs) for each in (errors, changes))
+    found, harm = (with_intervals(over_seeds(each.values), inference, cube.attrs) for each in (errors, changes))
     return tidy(label_rows(errors, errors.dims[:-1]), found, metric, inference, **harm.columns("harm"))
 
 

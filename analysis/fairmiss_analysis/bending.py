@@ -5,7 +5,7 @@ import pandas as pd
 import xarray as xr
 
 from fairmiss_analysis.cubes import difference, ending_in, metric_and_baseline, with_holes
-from fairmiss_analysis.inference import ALPHA, Attributes, Intervals, infer, label_rows, t_quantile, tidy
+from fairmiss_analysis.inference import ALPHA, Attributes, Intervals, label_rows, t_quantile, tidy, with_intervals
 from fairmiss_analysis.paired import over_cells
 
 # With enough seeds any curve is found to bend. It misleads only if it leaves the line by this share of its range.
@@ -31,7 +31,7 @@ def find_bends(
     residuals = np.eye(len(rates)) - line @ np.linalg.pinv(line)
     if len(rates) < 3:
         residuals[:] = np.nan
-    everywhere = infer(over_cells(changes, residuals), inference, attributes)
+    everywhere = with_intervals(over_cells(changes, residuals), inference, attributes)
     # Three rates leave one degree of freedom, so their three tests are one, and the middle rate is the farthest off.
     tests = len(rates) if len(rates) > 3 else 1
     if tests > 1:

@@ -25,10 +25,10 @@ from fairmiss_analysis.inference import (
     Intervals,
     flat_table,
     holm,
-    infer,
     label_rows,
     t_quantile,
     tidy,
+    with_intervals,
 )
 from fairmiss_analysis.paired import over_cells
 
@@ -179,8 +179,10 @@ def compare(contest: Contest, inference: str, attributes: Attributes) -> Compari
     scores, is_constant = contest.scores, contest.is_constant
     count = scores.shape[-3]
     earlier, later = np.triu_indices(count, 1)
-    levels = infer(over_cells(scores), inference, attributes)
-    pairs = infer(over_cells(subtract(scores[..., later, :, :], scores[..., earlier, :, :])), inference, attributes)
+    levels = with_intervals(over_cells(scores), inference, attributes)
+    pairs = with_intervals(
+        over_cells(subtract(scores[..., later, :, :], scores[..., earlier, :, :])), inference, attributes
+    )
     is_excluded = is_constant[..., later] | is_constant[..., earlier]
     levels.note[is_constant], pairs.note[is_excluded] = _CONSTANT, f"one is {_CONSTANT}"
     p_holm = holm(np.where(is_excluded, np.nan, pairs.p_value))

@@ -7,7 +7,7 @@ import pandas as pd
 import xarray as xr
 
 from fairmiss_analysis.cubes import CubeError, ending_in, subtract, variables
-from fairmiss_analysis.inference import infer, label_rows, tidy
+from fairmiss_analysis.inference import label_rows, tidy, with_intervals
 from fairmiss_analysis.paired import over_seeds
 
 
@@ -66,8 +66,8 @@ def imputation_errors(cube: xr.Dataset, metric: str = "imputation_rmse", inferen
     sides = {name: errors.sel(group=name).values for name in ("unprivileged", "privileged")}
     extras: dict[str, np.ndarray] = {}
     for name, values in sides.items():
-        extras |= infer(over_seeds(values), inference, cube.attrs).columns(name)
-    found = infer(over_seeds(subtract(*sides.values())), inference, cube.attrs)
+        extras |= with_intervals(over_seeds(values), inference, cube.attrs).columns(name)
+    found = with_intervals(over_seeds(subtract(*sides.values())), inference, cube.attrs)
     table = tidy(label_rows(errors, errors.dims[:-2]), found, metric, inference, **extras)
     return _present(table, "column", table[list(sides)].notna().any(axis=1))
 
@@ -115,7 +115,9 @@ def _rate_table(cube: xr.Dataset, name: str, dimension: str, metric: str, infere
     values, rows = rate_of(counts, metric)
     shape = [size if each in baseline_counts.dims else 1 for each, size in counts.sizes.items() if each != "outcome"]
     baseline = np.broadcast_to(rate_of(baseline_counts, metric)[0].reshape(shape), values.shape)
-    found, before, change = (infer(over_seeds(x), inference, cube.attrs) for x in (values, baseline, values - baseline))
+    found, before, change = (
+        with_intervals(over_seeds(x), inference, cube.attrs) for x in (values, baseline, values - baseline)
+    )
     extras = {**before.columns("baseline"), **change.columns("change"), "rows": rows, "small": rows < FEW_ROWS}
     table = tidy(label_rows(counts, counts.dims[:-2]), found, metric, inference, **extras)
     return table.drop(columns=["p_value", "scale"])

@@ -66,7 +66,7 @@ def t_quantile(seeds: np.ndarray, alpha: float = ALPHA) -> np.ndarray:
     return stdtrit(freedom, 1 - alpha / 2)[positions].reshape(np.shape(seeds))
 
 
-def infer(estimates: Estimates, inference: str, attributes: Attributes) -> Intervals:
+def with_intervals(estimates: Estimates, inference: str, attributes: Attributes) -> Intervals:
     """95% t intervals and two-sided tests of 0, on one degree of freedom fewer than there are seeds."""
     estimate, error, seeds, note = estimates
     error = np.where(seeds > 1, error, np.nan) * np.sqrt(inflation(seeds, inference, attributes))
@@ -77,6 +77,14 @@ def infer(estimates: Estimates, inference: str, attributes: Attributes) -> Inter
             note[applies & (note == "")] = reason
     chance = 2 * stdtr(np.maximum(seeds - 1, 1), -abs(estimate) / np.where(has_no_spread, np.nan, error))
     return Intervals(estimate, error, seeds, note, t_quantile(seeds) * error, chance)
+
+
+def infer(estimates: pd.DataFrame, metric: str, inference: str, attributes: Attributes) -> pd.DataFrame:
+    """`with_intervals` for a table that has the columns of `Estimates`. Its other columns are kept."""
+    found = with_intervals(
+        Estimates(*(estimates[name].to_numpy() for name in Estimates._fields)), inference, attributes
+    )
+    return tidy(dict(estimates.drop(columns=list(Estimates._fields))), found, metric, inference)
 
 
 def label_rows(array: xr.DataArray, dimensions: Iterable[Hashable]) -> dict[str, np.ndarray]:

@@ -5,7 +5,7 @@ import pandas as pd
 import xarray as xr
 
 from fairmiss_analysis.cubes import metric_and_baseline, subtract
-from fairmiss_analysis.inference import Attributes, Estimates, infer, label_rows, tidy
+from fairmiss_analysis.inference import Attributes, Estimates, label_rows, tidy, with_intervals
 
 NO_LOGARITHM = "a ratio is 0 or infinite, so it has no logarithm"
 
@@ -18,7 +18,7 @@ def costs(cube: xr.Dataset, metric: str, inference: str = "population") -> pd.Da
     """
     values, baseline = metric_and_baseline(cube, metric)
     estimates, extras = estimate_costs(values.values, baseline.values)
-    found = infer(estimates, inference, cube.attrs)
+    found = with_intervals(estimates, inference, cube.attrs)
     return tidy(label_rows(values, values.dims[:-1]), found, metric, inference, **extras)
 
 
@@ -44,7 +44,7 @@ def seed_intervals(
 
 
 def interval_table(values: xr.DataArray, metric: str, inference: str, attributes: Attributes) -> pd.DataFrame:
-    found = infer(over_seeds(values.values), inference, attributes)
+    found = with_intervals(over_seeds(values.values), inference, attributes)
     return tidy(label_rows(values, values.dims[:-1]), found, metric, inference)
 
 

@@ -9,7 +9,7 @@ import pandas as pd
 import xarray as xr
 
 from fairmiss_analysis.cubes import DIMENSIONS, difference, ending_in, metric_and_baseline
-from fairmiss_analysis.inference import Estimates, infer, label_rows, tidy
+from fairmiss_analysis.inference import Estimates, label_rows, tidy, with_intervals
 from fairmiss_analysis.paired import describe_gaps
 
 _COEFFICIENTS = ("mean_change", "slope")
@@ -32,7 +32,7 @@ def effects(cube: xr.Dataset, metric: str, inference: str = "population") -> pd.
     this row's mechanism minus that one.
     """
     labels, estimates = estimate_effects(difference(*metric_and_baseline(cube, metric)))
-    return tidy(labels, infer(estimates, inference, cube.attrs), metric, inference)
+    return tidy(labels, with_intervals(estimates, inference, cube.attrs), metric, inference)
 
 
 def estimate_effects(changes: xr.DataArray) -> tuple[dict[str, np.ndarray], Estimates]:

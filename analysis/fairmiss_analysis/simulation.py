@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 from scipy.special import chdtri, ndtri
 
 from fairmiss_analysis.cubes import CubeError, difference, metric_and_baseline, with_holes
-from fairmiss_analysis.inference import ALPHA, check_number, flat_table, infer, label_rows
+from fairmiss_analysis.inference import ALPHA, check_number, flat_table, label_rows, with_intervals
 from fairmiss_analysis.paired import over_seeds
 
 _MEASURES = ["bias", "empirical_se", "mse", "coverage"]
@@ -24,7 +24,7 @@ def seeds_needed(cube: xr.Dataset, metric: str, mcse: float = 0.005, *, of: str 
     if of not in ("change", "value"):
         raise CubeError(f'of is "change" or "value", not "{of}".')
     values = with_holes(difference(values, baseline) if of == "change" else values)
-    _, error, seeds, note, *_ = infer(over_seeds(values.values), "dataset", {})
+    _, error, seeds, note, *_ = with_intervals(over_seeds(values.values), "dataset", {})
     needed, freedom = (error / mcse) ** 2 * values.shape[-1], np.maximum(seeds - 1, 1)
     factors = {
         "estimate": 1,
