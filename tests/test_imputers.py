@@ -1,79 +1,32 @@
-import pickle
+"""What each imputer computes. test_imputers_common.py has what they all promise."""
 
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import stats
 from sklearn import impute
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 from sklearn.experimental import enable_iterative_imputer  # noqa: F401
 from sklearn.linear_model import Ridge
 from sklearn.preprocessing import StandardScaler
 
+from fairmiss.imputers.forest import ForestImputer
 from fairmiss.imputers.iterative import IterativeImputer
 from fairmiss.imputers.knn import KNNImputer
-from fairmiss.imputers.simple import DropImputer, IndicatorImputer, MeanImputer, MedianImputer
-from fairmiss.spec.imputers import IMPUTERS, Imputer
-from fairmiss.stages.estimators import build
+from fairmiss.imputers.simple import (
+    DropColumnImputer,
+    DropImputer,
+    GroupMeanImputer,
+    HotDeckImputer,
+    IndicatorImputer,
+    MeanImputer,
+    MedianImputer,
+)
+from fairmiss.stages.encoding import Encoder
+from holed_tables import holed, mixed
 
 nan = np.nan
-
-
-def mixed(rows, seed):
-    random = np.random.default_rng(seed)
-    shared = random.normal(size=rows)
-    frame = pd.DataFrame({name: shared + 0.5 * random.normal(size=rows) for name in ("a", "b", "c")})
-    frame["size"] = np.array(["small", "medium", "large"])[
-        np.digitize(shared + 0.3 * random.normal(size=rows), [-0.5, 0.7])
-    ]
-    frame["sign"] = np.where(shared > 0.3, "up", "down")
-    return frame
-
-
-def holed(frame, seed, rate=0.2):
-    return frame.mask(np.random.default_rng(seed).random(frame.shape) < rate)
-
-
-@pytest.fixture(params=list(IMPUTERS))
-def imputer(request):
-    return build(Imputer(use=request.param), seed=0)
-
-
-class TestEveryImputer:
-    @pytest.mark.parametrize("seed", range(3))
-    def test_observed_values_are_untouched_and_categories_stay_levels(self, imputer, seed):
-        train, test = holed(mixed(200, seed), seed), holed(mixed(80, seed + 10), seed, rate=0.5)
-        before = test.copy()
-        filled = imputer.fit(train).transform(test)
-        pd.testing.assert_frame_equal(test, before)
-        assert filled.notna().all().all()
-        assert (filled[test.columns].eq(test) | test.isna()).all().all()
-        assert set(filled["size"]) <= {"small", "medium", "large"}
-
-    def test_a_row_is_filled_the_same_in_any_batch_and_after_pickling(self, imputer):
-        train = mixed(200, 0).assign(a=lambda frame: frame["a"].mask(frame["b"] > 1))
-        test = holed(mixed(25, 1), 1, rate=0.4)
-        together = imputer.fit(train).transform(test)
-        copy = pickle.loads(pickle.dumps(imputer))
-        alone = pd.concat([copy.transform(test.iloc[[row]]) for row in range(len(test))])
-        pd.testing.assert_frame_equal(alone, together, check_dtype=False, rtol=1e-9)
-
-    def test_none_is_a_hole_and_an_unseen_level_is_not(self, imputer):
-        train = pd.DataFrame({"x": [1.0, 2, 3, 4], "word": pd.Series(["a", "a", "a", None], dtype=object)})
-        test = pd.DataFrame({"x": [nan, 1], "word": pd.Series(["new", None], dtype=object)})
-        assert imputer.fit(train).transform(test)["word"].tolist() == ["new", "a"]
-
-    def test_a_column_that_is_empty_in_training_keeps_its_test_values(self, imputer):
-        train, test = np.array([[1, nan], [2, nan], [nan, nan]]), np.array([[1, 7], [2, nan]])
-        if isinstance(imputer, DropImputer):
-            with pytest.raises(ValueError, match="No training row is complete"):
-                imputer.fit(train)
-        else:
-            np.testing.assert_array_equal(imputer.fit(train).transform(test)[:, :2], [[1, 7], [2, 0]])
-
-    def test_read_only_input_is_taken(self, imputer):
-        table = holed(mixed(50, 0)[["a", "b"]], 0).to_numpy()
-        table.flags.writeable = False
-        assert np.isfinite(imputer.fit_transform(table)).all()
 
 
 @pytest.mark.parametrize(
@@ -134,10 +87,85 @@ def test_iterative_equals_linear_discriminant_analysis_for_a_category(column):
     assert filled.loc[is_hole, column].tolist() == reference.predict(frame.loc[is_hole, ["a", "b"]]).tolist()
 
 
-@pytest.mark.parametrize("kind", [KNNImputer, IterativeImputer])
+@pytest.mark.parametrize("kind", [KNNImputer, IterativeImputer, ForestImputer])
 def test_imputers_that_use_other_columns_beat_the_mean_and_the_mode(kind):
     truth = mixed(2000, 0)
     frame = holed(truth, 0)
-    ours, simple = kind().fit_transform(frame), MeanImputer().fit_transform(frame)
+    options = {"n_estimators": 20, "random_state": 0} if kind is ForestImputer else {}
+    ours, simple = kind(**options).fit_transform(frame), MeanImputer().fit_transform(frame)
     assert ((ours["a"] - truth["a"]) ** 2).mean() < 0.5 * ((simple["a"] - truth["a"]) ** 2).mean()
     assert (ours["size"] != truth["size"]).mean() < 0.7 * (simple["size"] != truth["size"]).mean()
+
+
+def test_drop_column_removes_the_columns_with_holes_in_training_and_fills_the_others():
+    train = pd.DataFrame({"a": [1, nan, 3], "word": ["x", "y", "y"], "b": [1.0, 2, 6]})
+    filled = DropColumnImputer().fit(train).transform(pd.DataFrame({"a": [5.0], "word": [None], "b": [nan]}))
+    assert filled.to_dict("list") == {"word": ["y"], "b": [3]}
+
+
+def test_group_mean_by_hand_with_everyones_value_where_a_group_has_none():
+    train = pd.DataFrame({"x": [1, 3, 10, 20, 30, nan], "word": ["a", "a", "b", "b", "b", "c"]})
+    imputer = GroupMeanImputer().fit(train, sensitive_features=list("ffmmmx"))
+    filled = imputer.transform(pd.DataFrame({"x": [nan] * 4, "word": None}), sensitive_features=["f", "m", "x", "new"])
+    assert filled.to_dict("list") == {"x": [2, 20, 12.8, 12.8], "word": ["a", "b", "c", "b"]}
+    with pytest.raises(ValueError, match="needs sensitive_features: one value for each of 6 rows"):
+        imputer.transform(train)
+
+
+def test_hot_deck_draws_each_observed_value_equally_often_and_each_column_apart():
+    train = np.array([[1, 1], [1, 1], [2, 2], [7, 7], [nan, nan]])
+    filled = HotDeckImputer(random_state=0).fit(train).transform(np.full((4000, 2), nan))
+    values, counts = np.unique(filled[:, 0], return_counts=True)
+    assert values.tolist() == [1, 2, 7]
+    assert stats.chisquare(counts, [2000, 1000, 1000]).pvalue > 0.001
+    assert abs(np.corrcoef(filled.T)[0, 1]) < 4 / np.sqrt(4000)
+
+
+def test_forest_is_as_good_as_scikit_learns_for_a_number_and_for_a_category():
+    random = np.random.default_rng(0)
+    X, is_hole = random.random((2400, 5)), np.arange(2400) % 2 == 0
+    number = 10 * np.sin(np.pi * X[:, 0] * X[:, 1]) + 20 * (X[:, 2] - 0.5) ** 2 + random.normal(size=2400)
+    level = np.digitize(number, [4, 7, 10])
+
+    def both(target, reference, categorical):
+        table = np.column_stack([np.where(is_hole, nan, target), X])
+        ours = ForestImputer(40, random_state=0).fit_transform(table, categorical=categorical)[is_hole, 0]
+        theirs = reference(40, min_samples_leaf=3, max_features=1.0, random_state=0).fit(X[~is_hole], target[~is_hole])
+        return ours - target[is_hole], theirs.predict(X[is_hole]) - target[is_hole]
+
+    ours, theirs = both(number, RandomForestRegressor, [])
+    assert np.mean(ours**2) == pytest.approx(np.mean(theirs**2), rel=0.06)
+    ours, theirs = both(level, RandomForestClassifier, [0])
+    assert np.mean(ours != 0) == pytest.approx(np.mean(theirs != 0), abs=0.025)
+
+
+def test_forest_finds_which_of_many_levels_go_together():
+    random = np.random.default_rng(0)
+    codes, effects = random.integers(60, size=1500), random.integers(3, size=60)
+    truth = np.column_stack([codes, effects[codes], 5.0 * effects[codes]])
+    for column, categorical in ((1, [0, 1]), (2, [0])):
+        table = truth[:, [0, column]].copy()
+        table[::5, 1] = nan
+        filled = ForestImputer(10, random_state=0).fit_transform(table, categorical=categorical)
+        np.testing.assert_allclose(filled[:, 1], truth[:, column], atol=1e-5)
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+def test_forest_stops_by_itself_and_fills_new_rows_as_well_as_scikit_learns_chained_forests():
+    train, test = (mixed(500, seed)[["a", "b", "c"]] for seed in (0, 1))
+    ours = ForestImputer(20, max_iter=50, random_state=0)
+    theirs = impute.IterativeImputer(RandomForestRegressor(20, min_samples_leaf=3, random_state=0), max_iter=4)
+    errors = [
+        ((each.fit(holed(train, 0)).transform(holed(test, 1)) - test) ** 2).sum().sum() for each in (ours, theirs)
+    ]
+    assert 1 < ours.n_iter_ < 15
+    assert errors[0] == pytest.approx(errors[1], rel=0.12)
+
+
+def test_a_hole_is_encoded_as_nan_in_each_of_its_features_columns():
+    table = np.array([[0, 0, 1], [1, 1, 3], [2, 1, nan], [nan, nan, 2]])
+    encoded = Encoder(table, np.array([True, True, False])).encode(table, allow_sparse=True)
+    scaled = np.sqrt(1.5)
+    np.testing.assert_allclose(
+        encoded, [[1, 0, 0, 0, -scaled], [0, 1, 0, 1, scaled], [0, 0, 1, 1, nan], [nan] * 4 + [0]]
+    )

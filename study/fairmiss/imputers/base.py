@@ -1,21 +1,56 @@
 """What all imputers share: they work on a coded table, and DataFrames are coded on the way in and out."""
 
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from fairmiss.stages.encoding import observed_values
+
+
+class Rows(NamedTuple):
+    """All that an imputer is told. Rows to fill come without labels, so no imputer can see a test label."""
+
+    values: np.ndarray
+    #: A row's random draws depend on its number, and not on the other rows.
+    numbers: np.ndarray
+    #: Codes from 0, and -1 for a group that training never saw. None unless the imputer has `uses_groups`.
+    groups: np.ndarray | None
+    #: None unless these are training rows and the imputer has `uses_labels`.
+    labels: np.ndarray | None = None
+
+    def uniforms(self, *seeds: int) -> np.ndarray:
+        """One number for each row."""
+        return np.random.default_rng(seeds).random(self.numbers.max(initial=0) + 1)[self.numbers]
+
 
 def typical_values(table: np.ndarray, is_categorical: np.ndarray, centre: Any = np.mean) -> np.ndarray:
     """Each column's centre, or its mode for a category. A column with no values gets 0, and is kept."""
     typical = np.zeros(table.shape[1])
-    for position, column in enumerate(table.T):
-        seen = column[~np.isnan(column)]
+    for position, seen in enumerate(observed_values(table)):
         if len(seen):
             typical[position] = np.bincount(seen.astype(int)).argmax() if is_categorical[position] else centre(seen)
     return typical
+
+
+def holes_by_column(table: np.ndarray) -> dict[int, np.ndarray]:
+    """The rows that lack a value, for each column that has any. The columns with fewest come first."""
+    holes = np.isnan(table)
+    found = {column: np.flatnonzero(holes[:, column]) for column in np.flatnonzero(holes.any(axis=0)).tolist()}
+    return dict(sorted(found.items(), key=lambda item: len(item[1])))
+
+
+def to_predict(table: np.ndarray) -> dict[int, np.ndarray]:
+    """The same, without the columns that have no value to learn from."""
+    return {column: rows for column, rows in holes_by_column(table).items() if len(rows) < len(table)}
+
+
+def commonest(votes: np.ndarray) -> np.ndarray:
+    """Each row's commonest value, and of those that tie the first."""
+    counts = np.transpose([(votes == candidate[:, None]).sum(axis=1) for candidate in votes.T])
+    return votes[np.arange(len(votes)), counts.argmax(axis=1)]
 
 
 class Imputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
@@ -23,38 +58,87 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
 
     A DataFrame's columns that are not numbers are categories. In an array, `fit`'s `categorical` marks the columns that
     hold codes from 0. A category is always filled with one of its levels.
+
+    After `fit`, the output has the input's columns `kept_`, then the numeric columns named in `added_`. `weights_` is
+    None, or a weight for each training row.
     """
 
     _parameter_constraints: ClassVar[dict[str, list[Any]]] = {}
+    uses_labels: ClassVar[bool] = False
+    #: Where `sensitive_features` must be given: "fit", "transform", both or neither.
+    uses_groups: ClassVar[tuple[str, ...]] = ()
 
-    def fit(self, X: Any, y: Any = None, *, categorical: Any = None) -> Self:
-        self._validate_params()
-        self.levels_: dict[int, pd.Index] = {}
-        if isinstance(X, pd.DataFrame):
-            texts = [position for position, dtype in enumerate(X.dtypes) if dtype.kind not in "iuf"]
-            self.levels_ = {position: pd.factorize(X.iloc[:, position], sort=True)[1] for position in texts}
-        table = self._coded(X, reset=True)
-        self.is_categorical_ = np.zeros(table.shape[1], bool)
-        self.is_categorical_[list(self.levels_) if categorical is None else categorical] = True
-        self._learn(table)
+    def fit(self, X: Any, y: Any = None, *, categorical: Any = None, sensitive_features: Any = None) -> Self:
+        self._learn(self._training(X, y, categorical, sensitive_features))
         return self
 
-    def transform(self, X: Any) -> Any:
-        check_is_fitted(self)
-        table = self._coded(X, reset=False)
-        filled = self._fill(table)
-        return self._as_frame(X, np.isnan(table), filled) if isinstance(X, pd.DataFrame) else filled
+    def transform(self, X: Any, *, sensitive_features: Any = None) -> Any:
+        return self.completions(X, sensitive_features=sensitive_features)[0]
 
-    def training_rows(self, table: np.ndarray) -> np.ndarray:
+    def fit_transform(self, X: Any, y: Any = None, *, categorical: Any = None, sensitive_features: Any = None) -> Any:
+        return self.fit_completions(X, y, categorical=categorical, sensitive_features=sensitive_features)[0]
+
+    def fit_completions(
+        self, X: Any, y: Any = None, *, categorical: Any = None, sensitive_features: Any = None, row_numbers: Any = None
+    ) -> list[Any]:
+        """As `fit_transform`, but a list with each of the completed tables. Most imputers make one."""
+        rows = self._training(X, y, categorical, sensitive_features, row_numbers)
+        tables = self._learn(rows) or self._fill(rows._replace(labels=None))
+        return [self._like(X, rows.values, table) for table in tables]
+
+    def completions(self, X: Any, *, sensitive_features: Any = None, row_numbers: Any = None) -> list[Any]:
+        """As `transform`, with one table for each of `fit_completions`. `row_numbers` default to 0, 1, 2 and so on."""
+        check_is_fitted(self)
+        rows = self._rows(self._coded(X, reset=False), row_numbers, sensitive_features, "transform")
+        return [self._like(X, rows.values, table) for table in self._fill(rows)]
+
+    def training_rows(self, table: Any) -> np.ndarray:
         """Which of the training rows a model should be fitted on."""
         return np.ones(len(table), bool)
 
-    def _learn(self, table: np.ndarray) -> None:
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        names = super().get_feature_names_out(input_features)
+        return np.array([*names[self.kept_], *(pattern.format(*names) for pattern in self.added_)], object)
+
+    def _learn(self, rows: Rows) -> list[np.ndarray] | None:
+        """Where learning fills the training rows on the way, it returns what `_fill` would."""
         raise NotImplementedError
 
-    def _fill(self, table: np.ndarray) -> np.ndarray:
-        """A copy with no holes. It may have further numeric columns after the table's own."""
+    def _fill(self, rows: Rows) -> list[np.ndarray]:
+        """The completed tables, as copies."""
         raise NotImplementedError
+
+    def _training(self, X: Any, y: Any, categorical: Any, groups: Any, row_numbers: Any = None) -> Rows:
+        self._validate_params()
+        self.levels_: dict[int, pd.Index] = {}
+        if isinstance(X, pd.DataFrame):
+            is_text = np.array([dtype.kind not in "iuf" for dtype in X.dtypes], bool)
+            is_text[[] if categorical is None else categorical] = True
+            for position in np.flatnonzero(is_text).tolist():
+                self.levels_[position] = pd.factorize(X.iloc[:, position], sort=True)[1]
+        table = self._coded(X, reset=True)
+        self.is_categorical_ = np.zeros(table.shape[1], bool)
+        self.is_categorical_[list(self.levels_) if self.levels_ or categorical is None else categorical] = True
+        self.kept_ = np.arange(table.shape[1])
+        self.weights_: np.ndarray | None = None
+        #: In a name, "{2}" stands for the name of the input's column 2.
+        self.added_: list[str] = []
+        if self.uses_groups:
+            self.groups_ = pd.Index(pd.unique(self._one_a_row(groups, "sensitive_features", len(table)))).sort_values()
+        labels = self._one_a_row(y, "y", len(table)) if self.uses_labels else None
+        return self._rows(table, row_numbers, groups, "fit")._replace(labels=labels)
+
+    def _rows(self, table: np.ndarray, numbers: Any, groups: Any, step: str) -> Rows:
+        codes = None
+        if step in self.uses_groups:
+            codes = self.groups_.get_indexer(self._one_a_row(groups, "sensitive_features", len(table)))
+        return Rows(table, np.arange(len(table)) if numbers is None else np.asarray(numbers), codes)
+
+    def _one_a_row(self, given: Any, name: str, rows: int) -> np.ndarray:
+        values = np.asarray(given)
+        if values.shape not in ((rows,), (rows, 1)) or pd.isna(values).any():
+            raise ValueError(f"{type(self).__name__} needs {name}: one value for each of {rows:,} rows, with no holes.")
+        return values.ravel()
 
     def _coded(self, X: Any, reset: bool) -> np.ndarray:
         if isinstance(X, pd.DataFrame):
@@ -66,17 +150,24 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
                 X.isetitem(position, np.where(cells.isna(), np.nan, np.where(codes < 0, len(levels), codes)))
         return validate_data(self, X, reset=reset, dtype=float, ensure_all_finite="allow-nan")
 
-    def _as_frame(self, X: pd.DataFrame, holes: np.ndarray, filled: np.ndarray) -> pd.DataFrame:
-        frame = pd.DataFrame(filled, index=X.index, columns=[*X.columns, *self.get_feature_names_out()[X.shape[1] :]])
-        for position, levels in self.levels_.items():
+    def _like(self, X: Any, table: np.ndarray, filled: np.ndarray) -> Any:
+        if not isinstance(X, pd.DataFrame):
+            return filled
+        names = [*X.columns[self.kept_], *self.get_feature_names_out()[len(self.kept_) :]]
+        frame = pd.DataFrame(filled, index=X.index, columns=names)
+        for place, position in enumerate(self.kept_.tolist()):
+            if (levels := self.levels_.get(position)) is None:
+                continue
             cells = X.iloc[:, position].astype(object).to_numpy(copy=True)
+            was_filled = np.isnan(table[:, position]) & ~np.isnan(filled[:, place])
             if len(levels):
-                cells[holes[:, position]] = levels.take(filled[holes[:, position], position].astype(int))
+                cells[was_filled] = levels.take(filled[was_filled, place].astype(int))
             is_category = isinstance(X.dtypes.iloc[position], pd.CategoricalDtype)
-            frame.isetitem(position, pd.Series(cells, X.index, "category" if is_category else None).infer_objects())
+            frame.isetitem(place, pd.Series(cells, X.index, "category" if is_category else None).infer_objects())
         return frame
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
+        tags.target_tags.required = self.uses_labels
         return tags

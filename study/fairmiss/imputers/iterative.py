@@ -6,23 +6,10 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 from scipy import linalg
 from sklearn.utils._param_validation import Interval
-from sklearn.utils.extmath import safe_sparse_dot
 
-from fairmiss.imputers.base import Imputer, typical_values
+from fairmiss.imputers.base import Imputer, Rows, holes_by_column, to_predict, typical_values
+from fairmiss.imputers.regressions import Design, Moments
 from fairmiss.stages.encoding import Encoder
-
-
-class _Moments(NamedTuple):
-    """Of some encoded rows. They are all that the regressions need, and a few rows' share is quick to swap."""
-
-    rows: int
-    sums: np.ndarray
-    products: np.ndarray
-
-    def plus(self, other: "_Moments", sign: int = 1) -> "_Moments":
-        return _Moments(
-            self.rows + sign * other.rows, self.sums + sign * other.sums, self.products + sign * other.products
-        )
 
 
 class _Regression(NamedTuple):
@@ -57,64 +44,49 @@ class IterativeImputer(Imputer):
         self.tol = tol
         self.alpha = alpha
 
-    def _learn(self, table: np.ndarray) -> None:
-        holes = np.isnan(table)
-        self.statistics_ = typical_values(table, self.is_categorical_)
-        self.encoder_ = Encoder(table, self.is_categorical_)
-        filled = np.where(holes, self.statistics_, table)
-        self.seen_levels_ = {column: np.unique(filled[:, column]) for column in self.encoder_.levels}
-        self.moments_ = self._moments(self._encode(filled))
+    def _learn(self, rows: Rows) -> list[np.ndarray]:
+        holes = np.isnan(rows.values)
+        self.statistics_ = typical_values(rows.values, self.is_categorical_)
+        self.encoder_ = Encoder(rows.values, self.is_categorical_)
+        design = Design(self.encoder_, np.where(holes, self.statistics_, rows.values))
+        self.seen_levels_ = {column: np.unique(design.table[:, column]) for column in self.encoder_.levels}
+        self.moments_ = Moments.of(design.X)
         self.complete_ = np.flatnonzero(~holes.any(axis=0)).tolist()
-        counts = holes.sum(axis=0)
-        targets = [column for column in np.argsort(counts, kind="stable") if 0 < counts[column] < len(table)]
+        targets = to_predict(rows.values)
 
         self.sequence_: list[_Regression] = []
         self.n_iter_ = 0
         # With one incomplete column, a second round would repeat the first.
         while self.n_iter_ < (self.max_iter if len(targets) > 1 else 1):
             self.n_iter_ += 1
-            largest_move = max((self._refit(filled, holes[:, column], column) for column in targets), default=0)
-            if largest_move < self.tol:
+            if max((self._refit(design, *target) for target in targets.items()), default=0) < self.tol:
                 break
+        return [design.table]
 
-    def _refit(self, filled: np.ndarray, rows: np.ndarray, column: int) -> float:
+    def _refit(self, design: Design, column: int, holed: np.ndarray) -> float:
         """Regress a column on the others where it is observed, refill it, and return how far it moved."""
-        holed = filled[rows]
-        X = self._encode(holed)
-        observed = self.moments_.plus(self._moments(X), sign=-1)
+        X = design.X[holed]
+        observed = self.moments_.without(X)
         self.sequence_.append(self._regress(column, observed))
         predicted = self.sequence_[-1].predict(X)
-        move = np.abs(predicted - holed[:, column]).max() / self.encoder_.scales[column]
-        filled[rows, column] = holed[:, column] = predicted
-        self.moments_ = observed.plus(self._moments(self._encode(holed)))
+        move = np.abs(predicted - design.table[holed, column]).max() / self.encoder_.scales[column]
+        design.refill(column, holed, predicted)
+        design.update(self.moments_, observed, column, holed)
         return float(move)
 
-    def _fill(self, table: np.ndarray) -> np.ndarray:
-        holes = np.isnan(table)
-        filled = np.where(holes, self.statistics_, table)
-        newly_holed = [self._regress(column, self.moments_) for column in self.complete_ if holes[:, column].any()]
+    def _fill(self, rows: Rows) -> list[np.ndarray]:
+        holes = np.isnan(rows.values)
+        design = Design(self.encoder_, np.where(holes, self.statistics_, rows.values))
+        targets = holes_by_column(rows.values)
+        newly_holed = [self._regress(column, self.moments_) for column in self.complete_ if column in targets]
         for regression in [*self.sequence_, *newly_holed]:
-            rows = holes[:, regression.column]
-            if rows.any():
-                filled[rows, regression.column] = regression.predict(self._encode(filled[rows]))
-        return filled
+            if (holed := targets.get(regression.column)) is not None:
+                design.refill(regression.column, holed, regression.predict(design.X[holed]))
+        return [design.table]
 
-    def _encode(self, filled: np.ndarray) -> Any:
-        return self.encoder_.encode(filled, allow_sparse=True)
-
-    @staticmethod
-    def _moments(X: Any) -> _Moments:
-        return _Moments(X.shape[0], np.asarray(X.sum(axis=0)).ravel(), safe_sparse_dot(X.T, X, dense_output=True))
-
-    def _regress(self, column: int, moments: _Moments) -> _Regression:
-        own = slice(*self.encoder_.starts[column : column + 2])
-        means = moments.sums / moments.rows
-        scatter = moments.products - np.outer(moments.sums, means)
-        cross = scatter[:, own].copy()
-        # With its own rows and columns zeroed, the target gets a coefficient of 0.
-        cross[own] = scatter[own] = scatter[:, own] = 0
-        scatter[np.diag_indices_from(scatter)] += self.alpha
-
+    def _regress(self, column: int, moments: Moments) -> _Regression:
+        own = self.encoder_.columns(column)
+        means, scatter, cross = moments.normal_equations(own, self.alpha)
         if column not in self.seen_levels_:
             scale = np.nan_to_num(self.encoder_.scales[column], posinf=0)
             slopes = linalg.solve(scatter, cross[:, 0], assume_a="pos")

@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.utils import check_random_state
 from sklearn.utils._param_validation import Interval
 
-from fairmiss.imputers.base import Imputer, typical_values
+from fairmiss.imputers.base import Imputer, Rows, typical_values
 from fairmiss.imputers.neighbours import fill_from_neighbours
 from fairmiss.stages.encoding import Encoder
 
@@ -29,18 +29,20 @@ class KNNImputer(Imputer):
         self.n_neighbors = n_neighbors
         self.random_state = random_state
 
-    def _learn(self, table: np.ndarray) -> None:
+    def _learn(self, rows: Rows) -> None:
+        table = rows.values
         self.statistics_ = typical_values(table, self.is_categorical_)
         self.encoder_ = Encoder(table, self.is_categorical_)
         self.donors_ = table[check_random_state(self.random_state).permutation(len(table))]
 
-    def _fill(self, table: np.ndarray) -> np.ndarray:
-        holes, filled = np.isnan(table), table.copy()
+    def _fill(self, rows: Rows) -> list[np.ndarray]:
+        holes, filled = np.isnan(rows.values), rows.values.copy()
         # With nothing observed every donor is as near as any other, so the mean or mode is the answer.
-        rows = holes.any(axis=1) & ~holes.all(axis=1)
-        if rows.any():
-            queries, donors = (self.encoder_.standardise(each) for each in (table[rows], self.donors_))
-            filled[rows] = fill_from_neighbours(
-                table[rows], queries, self.donors_, donors, self.is_categorical_, self.n_neighbors
+        is_query = holes.any(axis=1) & ~holes.all(axis=1)
+        if is_query.any():
+            table = rows.values[is_query]
+            queries, donors = (self.encoder_.standardise(each) for each in (table, self.donors_))
+            filled[is_query] = fill_from_neighbours(
+                table, queries, self.donors_, donors, self.is_categorical_, self.n_neighbors
             )
-        return np.where(np.isnan(filled), self.statistics_, filled)
+        return [np.where(np.isnan(filled), self.statistics_, filled)]

@@ -3,6 +3,7 @@
 import numpy as np
 
 from fairmiss.compiling import entry_point, kernel
+from fairmiss.imputers.base import commonest
 
 # Donors are met a tile at a time, and a tile stays in the cache while a group of rows passes over it.
 _TILE, _GROUP, _RUN = 512, 64, 64
@@ -36,10 +37,8 @@ def fill_from_neighbours(
     values = np.where(nearest >= 0, donors[nearest, columns[:, None]], np.nan)
     with np.errstate(invalid="ignore"):
         answers = np.nansum(values, axis=1) / (nearest >= 0).sum(axis=1)
-    voting = values[is_categorical[columns]]
-    votes = np.transpose([(voting == candidate[:, None]).sum(axis=1) for candidate in voting.T])
     # Of levels with equal votes, the nearest donor's wins.
-    answers[is_categorical[columns]] = voting[np.arange(len(voting)), votes.argmax(axis=1)]
+    answers[is_categorical[columns]] = commonest(values[is_categorical[columns]])
     filled = np.empty((len(first), features))
     filled[rows, columns] = answers
     return np.where(np.isnan(table), filled[copies], table)

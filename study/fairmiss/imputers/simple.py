@@ -1,52 +1,114 @@
-"""Imputers that fill each column with one value."""
+"""Imputers that look at one column at a time."""
 
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
+import pandas as pd
+from sklearn.utils import check_random_state
 
-from fairmiss.imputers.base import Imputer, typical_values
+from fairmiss.imputers.base import Imputer, Rows, holes_by_column, typical_values
+from fairmiss.stages.encoding import observed_values
 
 
 class MeanImputer(Imputer):
     """The training mean, or the mode for a category."""
 
-    def _learn(self, table: np.ndarray) -> None:
-        self.statistics_ = typical_values(table, self.is_categorical_)
+    def _learn(self, rows: Rows) -> None:
+        self.statistics_ = typical_values(rows.values, self.is_categorical_)
 
-    def _fill(self, table: np.ndarray) -> np.ndarray:
-        return np.where(np.isnan(table), self.statistics_, table)
+    def _fill(self, rows: Rows) -> list[np.ndarray]:
+        return [np.where(np.isnan(rows.values), self.statistics_, rows.values)]
 
 
 class MedianImputer(MeanImputer):
     """The training median, or the mode for a category."""
 
-    def _learn(self, table: np.ndarray) -> None:
-        self.statistics_ = typical_values(table, self.is_categorical_, np.median)
+    def _learn(self, rows: Rows) -> None:
+        self.statistics_ = typical_values(rows.values, self.is_categorical_, np.median)
 
 
 class DropImputer(MeanImputer):
     """Complete-case analysis. Only complete rows are trained on, and their means and modes fill the rows to predict."""
 
-    def training_rows(self, table: np.ndarray) -> np.ndarray:
-        return ~np.isnan(table).any(axis=1)
+    def training_rows(self, table: Any) -> np.ndarray:
+        return np.asarray(~np.asarray(pd.isna(table)).any(axis=1))
 
-    def _learn(self, table: np.ndarray) -> None:
-        is_complete = self.training_rows(table)
+    def _learn(self, rows: Rows) -> None:
+        is_complete = self.training_rows(rows.values)
         if not is_complete.any():
             raise ValueError("No training row is complete, so dropping the others leaves nothing.")
-        super()._learn(table[is_complete])
+        self.statistics_ = typical_values(rows.values[is_complete], self.is_categorical_)
+
+
+class DropColumnImputer(MeanImputer):
+    """Removes the columns that have holes in training. A later hole in another column takes its mean or mode."""
+
+    def _learn(self, rows: Rows) -> None:
+        super()._learn(rows)
+        self.kept_ = np.flatnonzero(~np.isnan(rows.values).any(axis=0))
+
+    def _fill(self, rows: Rows) -> list[np.ndarray]:
+        return [super()._fill(rows)[0].take(self.kept_, axis=1)]
 
 
 class IndicatorImputer(MeanImputer):
     """The mean or mode, and a was-missing flag for each column that had holes in training."""
 
-    def _learn(self, table: np.ndarray) -> None:
-        super()._learn(table)
-        self.flagged_ = np.flatnonzero(np.isnan(table).any(axis=0))
+    def _learn(self, rows: Rows) -> None:
+        super()._learn(rows)
+        self.flagged_ = np.flatnonzero(np.isnan(rows.values).any(axis=0))
+        self.added_ = [f"{{{column}}}_was_missing" for column in self.flagged_]
 
-    def _fill(self, table: np.ndarray) -> np.ndarray:
-        return np.hstack([super()._fill(table), np.isnan(table[:, self.flagged_])])
+    def _fill(self, rows: Rows) -> list[np.ndarray]:
+        return [np.hstack([*super()._fill(rows), np.isnan(rows.values[:, self.flagged_])])]
 
-    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
-        names = super().get_feature_names_out(input_features)
-        return np.append(names, [f"{name}_was_missing" for name in names[self.flagged_]]).astype(object)
+
+class GroupMeanImputer(Imputer):
+    """The mean or mode within the row's group, which `fit` and `transform` take as `sensitive_features`.
+
+    A group with no training value in a column, or one that training never saw, takes everyone's.
+    """
+
+    uses_groups = ("fit", "transform")
+
+    def _learn(self, rows: Rows) -> None:
+        everyone = typical_values(rows.values, self.is_categorical_)
+        tables = (rows.values[rows.groups == group] for group in range(len(self.groups_)))
+        own = [
+            np.where(np.isnan(each).all(axis=0), everyone, typical_values(each, self.is_categorical_))
+            for each in tables
+        ]
+        self.statistics_ = np.array([*own, everyone])
+
+    def _fill(self, rows: Rows) -> list[np.ndarray]:
+        return [np.where(np.isnan(rows.values), self.statistics_[rows.groups], rows.values)]
+
+
+class HotDeckImputer(Imputer):
+    """Each hole takes one of its column's observed training values, drawn at random with replacement."""
+
+    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {"random_state": ["random_state"]}
+
+    def __init__(self, random_state: Any = None) -> None:
+        self.random_state = random_state
+
+    def _learn(self, rows: Rows) -> None:
+        self.seed_ = check_random_state(self.random_state).randint(2**31 - 1)
+        self.decks_ = [seen.copy() for seen in observed_values(rows.values)]
+
+    def _fill(self, rows: Rows) -> list[np.ndarray]:
+        filled = rows.values.copy()
+        for column, holed in holes_by_column(rows.values).items():
+            deck, draws = self.decks_[column], rows.uniforms(self.seed_, column)[holed]
+            filled[holed, column] = deck[(draws * len(deck)).astype(int)] if len(deck) else 0
+        return [filled]
+
+
+class NativeImputer(Imputer):
+    """Leaves the holes as NaN, for a model that handles them itself."""
+
+    def _learn(self, rows: Rows) -> None:
+        pass
+
+    def _fill(self, rows: Rows) -> list[np.ndarray]:
+        return [rows.values.copy()]

@@ -1,0 +1,68 @@
+"""Predictive mean matching: a hole takes the value of a row whose predicted value is near its own."""
+
+from typing import Any
+
+import numpy as np
+from scipy import linalg
+from scipy.spatial import KDTree
+
+from fairmiss.imputers.regressions import Moments
+
+#: A category is matched on at most this many scores of its levels, so up to seven levels lose nothing.
+_MOST_SCORES = 6
+
+
+def draw_slopes(
+    moments: Moments, own: slice, alpha: float, random: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The predictors' means, the ridge slopes of a feature on them, and a draw from those slopes' posterior.
+
+    A category of several columns becomes its canonical scores: the uncorrelated scorings of its levels that are best
+    predicted. Each score has slopes of its own.
+    """
+    means, scatter, cross = moments.normal_equations(own, alpha)
+    factor = linalg.cholesky(scatter, lower=True, overwrite_a=True, check_finite=False)
+    # Scaled so that each score's sum of squares is 1, and the eigenvalues are the shares explained.
+    squares = moments.products.diagonal()[own] - (moments.sums[own] * means[own] if cross.shape[1] == 1 else 0)
+    cross /= np.sqrt(np.where(squares > 1e-9, squares, np.inf))
+    whitened = linalg.solve_triangular(factor, cross, lower=True, check_finite=False)
+    levels = cross.shape[1]
+    best = [max(levels - _MOST_SCORES, min(levels - 1, 1)), levels - 1]
+    explained, scores = linalg.eigh(whitened.T @ whitened, subset_by_index=best)
+    whitened = whitened @ (scores * np.where(scores[0] < 0, -1, 1))  # Libraries differ in an eigenvector's sign.
+
+    freedom = max(moments.rows - (len(means) - levels) - 1, moments.rows / 2)
+    noise = random.standard_normal(whitened.shape)
+    noise *= np.sqrt(np.maximum(1 - explained, 0) / random.chisquare(freedom, len(explained)))
+    noise[own] = 0
+    both = linalg.solve_triangular(factor, np.hstack([whitened, whitened + noise]), lower=True, trans="T")
+    return means, both[:, : len(explained)], both[:, len(explained) :]
+
+
+class Donors:
+    """Rows with a value, and their predictions. Rows with equal predictions are equally likely to be picked."""
+
+    def __init__(self, predictions: np.ndarray, values: np.ndarray) -> None:
+        predictions = predictions.astype(np.float32)  # So that rounding does not part the rows that are alike.
+        order = np.lexsort(predictions.T) if predictions.shape[1] > 1 else np.argsort(predictions[:, 0], kind="stable")
+        predictions, self._values = predictions[order], values[order]
+        self._starts = np.flatnonzero(np.append(True, (predictions[1:] != predictions[:-1]).any(axis=1)))
+        self._counts = np.diff(self._starts, append=len(values))
+        self._points = predictions[self._starts].astype(float)
+        self._tree = KDTree(self._points, balanced_tree=False) if predictions.shape[1] > 1 else None
+
+    def pick(self, predictions: np.ndarray, nearest: int, uniforms: np.ndarray) -> np.ndarray:
+        """For each prediction, the value of one of its nearest donors."""
+        # A uniform's whole part chooses the first, second or later nearest, and the rest chooses among its ties.
+        shares, ranks = np.modf(uniforms * min(nearest, len(self._values)))
+        near = self._nearest_points(predictions, min(nearest, len(self._points)))
+        points = near[np.arange(len(near)), (self._counts[near].cumsum(axis=1) <= ranks[:, None]).sum(axis=1)]
+        return self._values[self._starts[points] + (shares * self._counts[points]).astype(int)]
+
+    def _nearest_points(self, predictions: np.ndarray, count: int) -> Any:
+        if self._tree is not None:
+            return self._tree.query(predictions, range(1, count + 1))[1]
+        line, width = self._points[:, 0], min(2 * count, len(self._points))
+        firsts = np.clip(np.searchsorted(line, predictions[:, 0]) - count, 0, len(line) - width)[:, None]
+        distances = abs(line[firsts + np.arange(width)] - predictions)
+        return firsts + np.argsort(distances, axis=1, kind="stable")[:, :count]

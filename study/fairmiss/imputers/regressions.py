@@ -1,0 +1,60 @@
+"""What chained regressions share: a table whose sums of squares are kept up to date as its columns are refilled."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import sparse
+from sklearn.utils.extmath import safe_sparse_dot
+
+from fairmiss.stages.encoding import Encoder
+
+
+class Moments(NamedTuple):
+    """Of some encoded rows. They are all that the regressions need, and a few rows' share is quick to swap."""
+
+    rows: int
+    sums: np.ndarray
+    products: np.ndarray
+
+    @classmethod
+    def of(cls, X: Any) -> "Moments":
+        return cls(X.shape[0], np.ones(X.shape[0]) @ X, safe_sparse_dot(X.T, X, dense_output=True))
+
+    def without(self, X: Any) -> "Moments":
+        share = Moments.of(X)
+        return Moments(self.rows - share.rows, self.sums - share.sums, self.products - share.products)
+
+    def normal_equations(self, own: slice, alpha: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """For a ridge regression of the columns `own` on the others: the means, the left side and the right side."""
+        means = self.sums / self.rows
+        scatter = self.products - np.outer(self.sums, means)
+        cross = scatter[:, own].copy()
+        # With its own rows and columns zeroed, the target gets a coefficient of 0.
+        cross[own] = scatter[own] = scatter[:, own] = 0
+        scatter[np.diag_indices_from(scatter)] += alpha
+        return means, scatter, cross
+
+
+class Design:
+    """A filled table and its encoded matrix, kept in step."""
+
+    def __init__(self, encoder: Encoder, filled: np.ndarray) -> None:
+        self.encoder, self.table = encoder, filled
+        self.X = encoder.cell_by_cell(filled) if encoder.is_mostly_zeros else encoder.encode(filled)
+
+    def refill(self, column: int, rows: np.ndarray, cells: np.ndarray) -> None:
+        self.table[rows, column] = cells
+        values, places = self.encoder.entries(column, cells)
+        if sparse.issparse(self.X):
+            stored = rows * self.table.shape[1] + column
+            self.X.data[stored], self.X.indices[stored] = values, places
+        else:
+            self.X[rows, self.encoder.columns(column)] = 0
+            self.X[rows, places] = values
+
+    def update(self, moments: Moments, observed: Moments, column: int, rows: np.ndarray) -> None:
+        """Bring the whole table's moments up to a refill. `observed` are those of the other rows."""
+        own, X = self.encoder.columns(column), self.X[rows]
+        moments.sums[own] = observed.sums[own] + np.ones(len(rows)) @ X[:, own]
+        moments.products[:, own] = observed.products[:, own] + safe_sparse_dot(X.T, X[:, own], dense_output=True)
+        moments.products[own] = moments.products[:, own].T
