@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 
 import fairmiss
+from pages import browser, open_page  # noqa: F401
 from studies import write_study
 
 

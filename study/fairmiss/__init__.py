@@ -9,13 +9,14 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from fairmiss.adversarial.estimator import AdversarialDebiasing
     from fairmiss.amputing import ampute
+    from fairmiss.catalogue.clinic import generate_clinic
+    from fairmiss.catalogue.complaints import generate_complaints
     from fairmiss.demonstration import demo, demo_study
     from fairmiss.errors import StudyError
     from fairmiss.running.planning import plan
     from fairmiss.running.runner import run
     from fairmiss.spec.mechanisms import MAR, MCAR, MNAR, NMAR, MAR_group_label, MAR_label, Mixture
     from fairmiss.spec.study import Study
-    from fairmiss.tables.complaints import generate_complaints
 
 # Each name is imported when first used, so that `fairmiss --help` loads no numerical library.
 _HOMES = {
@@ -28,7 +29,8 @@ _HOMES = {
     "ensembles": "search.running",
     "demo": "demonstration",
     "demo_study": "demonstration",
-    "generate_complaints": "tables.complaints",
+    "generate_complaints": "catalogue.complaints",
+    "generate_clinic": "catalogue.clinic",
     "plan": "running.planning",
     "run": "running.runner",
     **dict.fromkeys(["MAR", "MCAR", "MNAR", "NMAR", "Mixture", "MAR_group_label", "MAR_label"], "spec.mechanisms"),

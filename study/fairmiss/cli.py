@@ -94,6 +94,17 @@ def plan(study_file: StudyFile, jobs: Jobs = None) -> None:
 
 
 @app.command()
+def datasets(
+    name: Annotated[str | None, typer.Argument(metavar="[NAME]", help="Show this card in full.")] = None,
+) -> None:
+    """List the datasets that a grid can name."""
+    from fairmiss.catalogue.listing import describe_card, describe_catalogue
+
+    with _exit_status():
+        print(describe_card(name) if name else describe_catalogue())
+
+
+@app.command()
 def report(
     cube_file: Annotated[Path, typer.Argument(metavar="CUBE.nc", help="A cube, or the folder that holds cube.nc.")],
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="Folder for the report. Default: the cube's.")] = None,
@@ -110,8 +121,7 @@ def _report(cube: Any, out: Path) -> None:
     import fairmiss_analysis
 
     with _exit_status(fairmiss_analysis.CubeError):
-        page = fairmiss_analysis.report(cube, out)
-        fairmiss_analysis.print_summary(cube)
+        page = fairmiss_analysis.report(cube, out, summary=True)
     print(f"\nReport: {page}")
 
 

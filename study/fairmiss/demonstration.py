@@ -5,9 +5,9 @@ from typing import Any
 
 import xarray as xr
 
+from fairmiss.catalogue.complaints import generate_complaints
 from fairmiss.running.runner import run
 from fairmiss.spec.study import Study
-from fairmiss.tables.complaints import generate_complaints
 
 
 def demo_study() -> Study:

@@ -22,17 +22,22 @@ class Tally:
         cause = cause_of(reason)
         if cause not in self._by_cause and len(self._by_cause) >= _MOST_CAUSES:
             cause = reason = "Other causes; see the log."
-        entry = self._by_cause.setdefault(cause, {"reason": reason, "fits": 0, "example": cell, "models": set()})
+        places = {
+            "datasets": cell.dataset,
+            "holes": (cell.mechanism, cell.rate),
+            "imputers": cell.imputer,
+            "models": cell.model,
+        }
+        entry = self._by_cause.setdefault(cause, {"reason": reason, "fits": 0, "example": cell})
         entry["fits"] += 1
-        entry["models"].add(cell.model)
+        for key, place in places.items():
+            entry.setdefault(key, set()).add(place)
         if cell < entry["example"]:  # So that the order in which fits ended leaves no trace.
             entry |= {"reason": reason, "example": cell}
 
     def as_json(self) -> str:
         entries = sorted(self._by_cause.values(), key=lambda entry: (-entry["fits"], entry["reason"]))
-        return json.dumps(
-            [each | {"example": str(each["example"]), "models": sorted(each["models"])} for each in entries]
-        )
+        return json.dumps([each | {"example": str(each["example"])} for each in entries], default=sorted)
 
 
 def describe_troubles(attributes: dict[Any, Any]) -> list[str]:

@@ -82,6 +82,11 @@ class Journal:
         for *cell, versions, record in self._connection.execute(f"SELECT {_CELL}, versions, record FROM fits"):
             yield Cell(*cell), versions, json.loads(record)
 
+    def record(self, cell: Cell) -> Record | None:
+        condition = " AND ".join(f"{name} = ?" for name in Cell._fields)
+        row = self._connection.execute(f"SELECT record FROM fits WHERE {condition}", cell).fetchone()
+        return json.loads(row[0]) if row else None
+
     def versions(self) -> dict[int, dict[str, str]]:
         return {number: json.loads(text) for number, text in self._connection.execute("SELECT * FROM versions")}
 

@@ -18,7 +18,8 @@ from fairmiss.stages.drivers import HolePlan, Roles, plan_holes
 from fairmiss.stages.holes import Holed
 from fairmiss.stages.splitting import choose_test_rows, seed_axis
 from fairmiss.streams import stream
-from fairmiss.tables.dataset import Dataset, load_columns, prepare_dataset
+from fairmiss.tables.dataset import Dataset, prepare_dataset
+from fairmiss.tables.loading import load_columns
 
 #: The mechanism of a baseline's cell, whose rate is 0.
 NO_HOLES = ""
@@ -111,8 +112,8 @@ def import_folders(study: Study) -> list[str]:
 
 def _load_dataset(study: Study, name: str, problems: Problems) -> tuple[Dataset, dict[str, HolePlan]]:
     spec, table = study.datasets[name], f"[dataset.{name}]"
-    with problems.at(f"{table} {'path' if spec.path else 'data'}"):
-        columns = load_columns(spec, study.locate(spec.path) if spec.path else None)
+    with problems.at(f"{table} {'path' if spec.data is None else 'data'}"):
+        columns = load_columns(spec, study.locate)
     problems.raise_any()
     dataset, columns = prepare_dataset(spec, columns, problems, table)
     roles = Roles(

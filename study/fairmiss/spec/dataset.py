@@ -1,11 +1,14 @@
 """The table `[dataset.NAME]`."""
 
+import codecs
+from os import PathLike
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 import pandas as pd
 from pydantic import BeforeValidator, Field, ValidationInfo, field_validator, model_validator
 
+from fairmiss.catalogue.cards import find_card
 from fairmiss.errors import StudyError, listed
 from fairmiss.spec.base import Names, Section, as_list
 from fairmiss.spec.rules import Rule, check_rule
@@ -13,9 +16,15 @@ from fairmiss.spelling import fold
 
 
 class DatasetSpec(Section):
-    path: Path | None = None
+    use: str | None = None
+    path: Any = None
     data: pd.DataFrame | None = Field(default=None, exclude=True, repr=False)
     columns: Names | None = None
+    separator: Annotated[str, Field(min_length=1, max_length=1)] | None = None
+    decimal: Literal[".", ","] | None = None
+    encoding: str | None = None
+    sheet: str | None = None
+    sums: dict[str, Annotated[Names, Field(min_length=1)]] = {}
     missing: Annotated[list[str | int | float], BeforeValidator(as_list)] | None = None
     keep: dict[str, Rule] = {}
     label: str
@@ -34,6 +43,28 @@ class DatasetSpec(Section):
     cluster: str | None = None
     slices: dict[str, Annotated[dict[str, Rule], Field(min_length=1)]] = {}
 
+    @model_validator(mode="before")
+    @classmethod
+    def _start_from_card(cls, table: Any) -> Any:
+        return (
+            find_card(str(table["use"])).overridden_by(table) if isinstance(table, dict) and table.get("use") else table
+        )
+
+    @field_validator("path")
+    @classmethod
+    def _is_one_file_or_several(cls, path: Any) -> Path | list[Path] | None:
+        if path is not None and not (path and all(isinstance(each, str | PathLike) for each in as_list(path))):
+            raise StudyError('give a file, like "table.csv", or a list of files.')
+        return path and ([Path(each) for each in path] if isinstance(path, list | tuple) else Path(path))
+
+    @field_validator("encoding")
+    @classmethod
+    def _is_an_encoding(cls, encoding: str | None) -> str | None:
+        try:
+            return encoding and codecs.lookup(encoding).name
+        except LookupError:
+            raise StudyError(f'there is no encoding "{encoding}". Give one like "utf-8" or "windows-1251".') from None
+
     @field_validator("privileged", "unprivileged", mode="before")
     @classmethod
     def _by_column(cls, rules: Any, info: ValidationInfo) -> dict[str, Any]:
@@ -48,7 +79,7 @@ class DatasetSpec(Section):
 
     @model_validator(mode="after")
     def _has_one_source(self) -> Self:
-        if (self.path is None) == (self.data is None):
+        if (self.path is None) == (self.data is None) and not (self.use and self.path is None):
             raise StudyError('give the file as path = "table.csv" or, from Python, a DataFrame as data, but not both.')
         return self
 

@@ -8,6 +8,7 @@ from typing import Any, Self
 
 from pydantic import PrivateAttr, ValidationError, ValidationInfo, field_validator
 
+from fairmiss.catalogue.cards import CARD_NAMES, has_card
 from fairmiss.errors import Problems, StudyError, unknown
 from fairmiss.spec.base import Section, as_list, explain
 from fairmiss.spec.dataset import DatasetSpec
@@ -20,7 +21,7 @@ from fairmiss.spec.mechanisms import MECHANISMS, Mechanism
 from fairmiss.spec.models import MODELS, Model
 
 MOST_CELLS = 5_000_000
-_BUILT_IN: dict[str, Any] = {"dataset": {}, "mechanism": MECHANISMS, "imputer": IMPUTERS, "model": MODELS}
+_BUILT_IN: dict[str, Any] = {"dataset": CARD_NAMES, "mechanism": MECHANISMS, "imputer": IMPUTERS, "model": MODELS}
 
 #: The keys whose values may name other tables of the same kind: a mixture's and an ensemble's.
 _PARTS = ("parts", "members")
@@ -82,6 +83,18 @@ class Study(Section):
             raise StudyError(f"{file}: this is not valid TOML. {error}. {hint}") from None
         return cls(file, **tables)
 
+    @field_validator("dataset", mode="before")
+    @classmethod
+    def _fill_in_card(cls, tables: Any) -> Any:
+        """A table with a name from the catalogue starts from that card, unless it has a label of its own."""
+
+        def filled(name: str, table: Any) -> Any:
+            return (
+                {"use": name} | table if isinstance(table, dict) and "label" not in table and has_card(name) else table
+            )
+
+        return {name: filled(name, table) for name, table in tables.items()} if isinstance(tables, dict) else tables
+
     @field_validator("mechanism", "imputer", "model", mode="before")
     @classmethod
     def _fill_in_use(cls, tables: Any, info: ValidationInfo) -> Any:
@@ -104,8 +117,8 @@ class Study(Section):
         for kind, built_in in _BUILT_IN.items():
             tables = getattr(self, kind)
             for name in self._listed(kind):
-                is_import_path = kind in ("imputer", "model") and "." in name
-                if not name or (name not in tables and name not in built_in and not is_import_path):
+                is_known = has_card(name) if kind == "dataset" else kind != "mechanism" and "." in name
+                if not name or (name not in tables and name not in built_in and not is_known):
                     mend = f" Or define it in a table [{kind}.{name}]."
                     problems.add(f"[grid] {kind}s", unknown(kind, name, [*tables, *built_in]) + mend)
         for name, mechanism in self.mechanism.items():
@@ -162,7 +175,9 @@ class Study(Section):
 
     @property
     def datasets(self) -> dict[str, DatasetSpec]:
-        return {name: self.dataset[name] for name in self.grid.datasets}
+        return {
+            name: self.dataset.get(name) or DatasetSpec.model_validate({"use": name}) for name in self.grid.datasets
+        }
 
     @property
     def mechanisms(self) -> dict[str, Mechanism]:

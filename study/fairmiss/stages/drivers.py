@@ -10,7 +10,8 @@ from fairmiss.checksums import checksum
 from fairmiss.errors import StudyError, listed
 from fairmiss.spec.mechanisms import Mechanism
 from fairmiss.spelling import fold
-from fairmiss.tables.columns import Column, Columns
+from fairmiss.tables.coding import Column
+from fairmiss.tables.columns import Columns
 from fairmiss.tables.matching import indicator, rows_meeting
 
 log = logging.getLogger("fairmiss")

@@ -14,11 +14,14 @@ def seed_axis(seeds: list[int], split: Split) -> list[int]:
 
 
 def choose_test_rows(dataset: Dataset, split: Split, seed: int) -> np.ndarray:
-    """Line up each stratum's rows in random order between 0 and 1, and cut the line."""
     trial, fold = divmod(seed, split.folds or 1)
-    random = stream(trial, "split")
-    strata = 2 * dataset.favorable + dataset.privileged
-    clusters = np.arange(len(strata)) if dataset.clusters is None else dataset.clusters
+    places = line_up(2 * dataset.favorable + dataset.privileged, dataset.clusters, stream(trial, "split"))
+    return (places * split.folds).astype(int) == fold if split.folds else places < split.test_size
+
+
+def line_up(strata: np.ndarray, clusters: np.ndarray | None, random: np.random.Generator) -> np.ndarray:
+    """Each of four strata's rows in random order between 0 and 1, so that any stretch is a stratified sample."""
+    clusters = np.arange(len(strata)) if clusters is None else clusters
     sizes = np.bincount(clusters)
     # A mixed cluster goes with its commonest stratum.
     cluster_strata = np.bincount(4 * clusters + strata, minlength=4 * len(sizes)).reshape(-1, 4).argmax(axis=1)
@@ -26,5 +29,4 @@ def choose_test_rows(dataset: Dataset, split: Split, seed: int) -> np.ndarray:
     for stratum, offset in enumerate(random.random(4)):
         members = order[cluster_strata[order] == stratum]
         places[members] = (np.cumsum(sizes[members]) - (1 - offset) * sizes[members]) / sizes[members].sum()
-    is_test = (places * split.folds).astype(int) == fold if split.folds else places < split.test_size
-    return is_test[clusters]
+    return places[clusters]

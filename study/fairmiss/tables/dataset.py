@@ -1,23 +1,21 @@
 """A dataset, ready to study: its rows chosen, its label and group worked out, and its features coded."""
 
-import logging
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from fairmiss.errors import Problems, StudyError, listed
+from fairmiss.errors import Problems, StudyError
 from fairmiss.spec.dataset import DatasetSpec
 from fairmiss.spelling import fold
-from fairmiss.tables.columns import DEFAULT_MISSING, Columns, code_column
+from fairmiss.tables.account import give_account
+from fairmiss.tables.choosing import choose_rows
+from fairmiss.tables.coding import code_column
+from fairmiss.tables.columns import Columns
 from fairmiss.tables.features import MOST_TERMS, code_features, documents_of
-from fairmiss.tables.matching import rows_meeting
-from fairmiss.tables.reading import read_table
 from fairmiss.tables.sides import describe_sides, two_sides
 from fairmiss.tables.subgroups import Subgroups, find_subgroups
 
-log = logging.getLogger("fairmiss")
 #: Rows times columns after one-hot encoding: 8 GB for a model that needs a dense matrix.
 MOST_ENCODED_CELLS = 10**9
 _BY_ROW = ("values", "favorable", "privileged", "documents", "outcome", "truth")
@@ -63,18 +61,11 @@ class Dataset:
         return replace(self, values=values, is_categorical=is_categorical)
 
 
-def load_columns(spec: DatasetSpec, path: Path | None) -> Columns:
-    frame = spec.data if path is None else read_table(path, spec.columns)
-    if frame is None or frame.empty:
-        raise StudyError("the table has no rows.")
-    return Columns(frame, spec.missing, spec.categorical, spec.label)
-
-
 def prepare_dataset(spec: DatasetSpec, columns: Columns, problems: Problems, table: str) -> tuple[Dataset, Columns]:
     """The dataset, and all the columns of the rows that it uses. Raises if there is any problem."""
     _check_names(spec, columns, problems, table)
-    used, row_counts = _choose_rows(spec, columns, problems, table)
-    columns = columns.take(used)
+    choice = choose_rows(spec, columns, problems, table)
+    columns = columns.take(choice.used)
     favorable = privileged = np.ones(len(columns), bool)
     outcome = truth = documents = None
     with problems.at(f"{table} favorable"):
@@ -98,10 +89,6 @@ def prepare_dataset(spec: DatasetSpec, columns: Columns, problems: Problems, tab
     problems.raise_any()
     subgroups = find_subgroups(spec, columns, problems, table)
     problems.raise_any()
-    for column in {each.name: each for each in [*features.values(), *map(columns.__getitem__, spec.group)]}.values():
-        if like_holes := [level for level in column.levels or [] if fold(level) in map(fold, DEFAULT_MISSING)]:
-            log.warning('%s in "%s" counts as a category: missing does not list it.', listed(like_holes), column.name)
-
     width = sum(len(column.levels or [name]) for name, column in features.items()) + MOST_TERMS * len(spec.text)
     if width * len(columns) > MOST_ENCODED_CELLS:
         fault = f"{len(columns):,} rows by {width:,} encoded columns is past the limit of {MOST_ENCODED_CELLS:,} cells."
@@ -117,7 +104,7 @@ def prepare_dataset(spec: DatasetSpec, columns: Columns, problems: Problems, tab
         favorable=favorable,
         privileged=privileged,
         clusters=clusters,
-        row_counts=row_counts | {name: int(rows.sum()) for name, rows in subsets.items()},
+        row_counts=choice.counts | {name: int(rows.sum()) for name, rows in subsets.items()},
         sides=describe_sides(columns, spec, favorable, privileged),
         names=[column.name for column in features.values()],
         levels=[column.levels for column in features.values()],
@@ -125,18 +112,16 @@ def prepare_dataset(spec: DatasetSpec, columns: Columns, problems: Problems, tab
         documents=documents,
         outcome=outcome,
         truth=truth,
-        account={},
+        account={"flow": choice.flow} | give_account(spec, columns, features, favorable),
     )
     return dataset, columns
 
 
 def _numbers(columns: Columns, name: str, mend: str) -> np.ndarray:
-    column = columns.for_fitting(name)
-    if column.levels is not None:
-        raise StudyError(f'"{column.name}" does not hold numbers. {mend} {column.describe_values()}')
-    if np.isnan(column.values).any() or np.ptp(column.values) == 0:
-        raise StudyError(f'"{column.name}" must vary, and have a value in every row that is used. Name another column.')
-    return column.values
+    values = columns.numbers(name, mend)
+    if np.isnan(values).any() or np.ptp(values) == 0:
+        raise StudyError(f'"{name}" must vary, and have a value in every row that is used. Name another column.')
+    return values
 
 
 def number_clusters(columns: Columns, name: str | None) -> np.ndarray | None:
@@ -156,42 +141,5 @@ def _check_names(spec: DatasetSpec, columns: Columns, problems: Problems, table:
         names = getattr(spec, key) or []
         for name in [names] if isinstance(names, str) else names:
             with problems.at(f"{table} {key}"):
-                columns.position(name)
+                (columns.positions if key == "exclude" else columns.position)(name)
     problems.raise_any()
-
-
-def _choose_rows(
-    spec: DatasetSpec, columns: Columns, problems: Problems, table: str
-) -> tuple[np.ndarray, dict[str, int]]:
-    tests = {}
-    with problems.at(f"{table} keep"):
-        tests["not kept"] = rows_meeting(columns, spec.keep)
-    with problems.at(f"{table} label"):
-        tests["no label"] = _present(columns, [spec.label])
-    with problems.at(f"{table} group"):
-        tests["no group"] = _present(columns, spec.group)
-    if spec.unprivileged:
-        with problems.at(f"{table} privileged"):
-            privileged = rows_meeting(columns, spec.privileged)
-            with problems.at(f"{table} unprivileged"):
-                unprivileged = rows_meeting(columns, spec.unprivileged)
-                if both := (privileged & unprivileged).sum():
-                    raise StudyError(f"{both:,} rows meet both this rule and privileged. Make the two exclusive.")
-                tests["in neither group"] = privileged | unprivileged
-    problems.raise_any()
-
-    used, counts = np.ones(len(columns), bool), {"read": len(columns)}
-    for reason, passes in tests.items():
-        counts[reason] = int((used & ~passes).sum())
-        used &= passes
-    if not used.any():
-        problems.add(f"{table} keep", "none of the rows kept has both a label and a group. Loosen the rules.")
-        problems.raise_any()
-    return used, counts | {"used": int(used.sum())}
-
-
-def _present(columns: Columns, names: list[str]) -> np.ndarray:
-    for name in names:
-        if columns.is_empty(name):
-            raise StudyError(f'the column "{name}" has no values. Name another.')
-    return rows_meeting(columns, {name: {"present": True} for name in names})

@@ -5,7 +5,8 @@ import numpy as np
 from fairmiss.errors import Problems, StudyError
 from fairmiss.spec.dataset import DatasetSpec
 from fairmiss.spelling import fold
-from fairmiss.tables.columns import Column, Columns
+from fairmiss.tables.coding import Column
+from fairmiss.tables.columns import Columns
 from fairmiss.tables.matching import indicator
 
 #: The commonest words that are kept of each text column.
@@ -13,7 +14,14 @@ MOST_TERMS = 2000
 
 
 def code_features(spec: DatasetSpec, columns: Columns, problems: Problems, table: str) -> dict[str, Column]:
-    others = [spec.label, *spec.hidden, *spec.exclude, *spec.text, *filter(None, [spec.cluster, spec.truth])]
+    others = [
+        spec.label,
+        *spec.hidden,
+        *spec.exclude,
+        *spec.text,
+        *spec.sums.get(spec.label, []),
+        *filter(None, [spec.cluster, spec.truth]),
+    ]
     # A column with no name is the row numbers that pandas or R wrote.
     unused = {"", "unnamed: 0", *map(fold, others)}
     if spec.features is None:

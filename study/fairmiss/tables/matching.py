@@ -7,9 +7,11 @@ import numpy as np
 import pandas as pd
 
 from fairmiss.errors import StudyError
+from fairmiss.reading.numbers import as_numbers
 from fairmiss.spec.rules import COMPARISONS, spell_rule
 from fairmiss.spelling import fold
-from fairmiss.tables.columns import Column, Columns, as_numbers
+from fairmiss.tables.coding import Column
+from fairmiss.tables.columns import Columns
 
 log = logging.getLogger("fairmiss")
 
@@ -19,13 +21,13 @@ def rows_meeting(columns: Columns, rules: dict[str, Any]) -> np.ndarray:
     rows = np.ones(len(columns), bool)
     for name, rule in rules.items():
         column = columns[name]
-        met = _meets(column, rule)
+        met = meets(column, rule)
         if not met.any():
             compares = isinstance(rule, str) and rule.startswith(("<", ">")) and column.levels is None
             mend = " To compare, write a condition like { at_least = 70 }." * compares
             raise StudyError(f"no row has {name} = {spell_rule(rule)}. {column.describe_values()}{mend}")
         for value in _values_in(rule):
-            if not _meets(column, value).any():
+            if not meets(column, value).any():
                 log.warning("No row has %s = %s. Is it misspelt? %s", name, spell_rule(value), column.describe_values())
         rows &= met
     if not rows.any():
@@ -46,9 +48,9 @@ def _values_in(rule: Any) -> list[Any]:
     return [rule]
 
 
-def _meets(column: Column, rule: Any) -> np.ndarray:
+def meets(column: Column, rule: Any) -> np.ndarray:
     if isinstance(rule, list):
-        return np.logical_or.reduce([_meets(column, part) for part in rule])
+        return np.logical_or.reduce([meets(column, part) for part in rule])
     if isinstance(rule, dict):
         return np.logical_and.reduce([_meets_condition(column, *condition) for condition in rule.items()])
     number = pd.to_numeric(rule, errors="coerce")
@@ -64,7 +66,7 @@ def _meets_condition(column: Column, condition: str, operand: Any) -> np.ndarray
     if condition == "present":
         return is_present == operand
     if condition == "not":
-        return is_present & ~_meets(column, operand)
+        return is_present & ~meets(column, operand)
     if condition == "starts_with":
         return _where_spelling(column, lambda spelling: spelling.startswith(fold(operand)))
     if column.levels is None:

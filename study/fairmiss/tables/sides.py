@@ -8,7 +8,8 @@ from fairmiss.errors import StudyError
 from fairmiss.spec.dataset import DatasetSpec
 from fairmiss.spec.rules import spell_rule
 from fairmiss.spelling import fold
-from fairmiss.tables.columns import Column, Columns
+from fairmiss.tables.coding import Column
+from fairmiss.tables.columns import Columns
 from fairmiss.tables.matching import rows_meeting
 
 

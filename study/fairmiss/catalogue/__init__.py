@@ -1,0 +1,1 @@
+"""Public and generated datasets that a grid can name."""

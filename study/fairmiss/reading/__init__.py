@@ -1,0 +1,1 @@
+"""From a file, as it was saved, to its cells under their names."""

@@ -1,0 +1,74 @@
+"""An account of how a table was understood: for the report, and as warnings before the run."""
+
+import logging
+import re
+from typing import Any
+
+import numpy as np
+
+from fairmiss.catalogue.cards import find_card
+from fairmiss.errors import listed
+from fairmiss.reading.table import DEFAULT_MISSING
+from fairmiss.spec.dataset import DatasetSpec
+from fairmiss.spelling import fold
+from fairmiss.tables.coding import Column
+from fairmiss.tables.columns import Columns
+from fairmiss.tables.giveaways import find_giveaways
+
+log = logging.getLogger("fairmiss")
+_MOST_FOLDED = 10
+_NAMED_LIKE_AN_IDENTIFIER = re.compile(r"(.*[\W_])?(id|index|key|row|case|no|nr|number)")
+
+
+def give_account(
+    spec: DatasetSpec, columns: Columns, features: dict[str, Column], favorable: np.ndarray
+) -> dict[str, Any]:
+    roles = dict.fromkeys(features, "feature")
+    for role, names in (
+        ("group", spec.group),
+        ("hidden", spec.hidden),
+        ("text", spec.text),
+        ("label", [spec.label]),
+        ("cluster", [spec.cluster]),
+        ("truth", [spec.truth]),
+    ):
+        roles |= {fold(name): f"{role}, feature" if fold(name) in features else role for name in names if name}
+    used = {name: columns[name] for name in dict.fromkeys(map(fold, columns.names)) if name in roles}
+    for name in {*features, *map(fold, spec.group)}:
+        if like_holes := [level for level in used[name].levels or [] if fold(level) in map(fold, DEFAULT_MISSING)]:
+            log.warning(
+                '%s in "%s" counts as a category: missing does not list it.', listed(like_holes), used[name].name
+            )
+    for column in filter(is_numeric_identifier, features.values()):
+        log.warning('The feature "%s" looks like an identifier. If it is one, add it to exclude.', column.name)
+    giveaways = list(find_giveaways(list(features.values()), favorable).values()) if spec.favorable is not None else []
+    for sentence in giveaways:
+        log.warning("%s If it is not known when the decision is made, add it to exclude.", sentence)
+    return {
+        "columns": [_describe(column, roles[name]) for name, column in used.items()],
+        "reading": columns.table.notes
+        + [f'In "{each.name}", {each.example}.' for each in used.values() if each.example],
+        "giveaways": giveaways,
+        "credit": find_card(spec.use).credit if spec.use else None,
+    }
+
+
+def is_numeric_identifier(column: Column) -> bool:
+    """Whole numbers that count the rows, or that are all different under a name like "patient_id"."""
+    values = column.values[:10_000]
+    if column.levels is not None or len(values) < 30 or not (values == np.round(values)).all():
+        return False
+    is_named_so = _NAMED_LIKE_AN_IDENTIFIER.fullmatch(fold(column.name)) or column.name.endswith(("Id", "ID"))
+    return bool((np.diff(values) > 0).all() or (is_named_so and len(np.unique(values)) > len(values) / 2))
+
+
+def _describe(column: Column, role: str) -> dict[str, Any]:
+    return {
+        "name": column.name,
+        "role": role,
+        "type": "text" if role == "text" else "number" if column.levels is None else "category",
+        "levels": None if column.levels is None else len(column.levels),
+        "holes": sum(column.read_as_missing.values()),
+        "read_as_missing": column.read_as_missing,
+        "folded": [] if role in ("text", "cluster") else [each[:_MOST_FOLDED] for each in column.folded[:_MOST_FOLDED]],
+    }
