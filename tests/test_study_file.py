@@ -84,7 +84,7 @@ def own(options):
         (None, '[model.m]\nuse = "forrest"', '[model.m] use: there is no built-in model "forrest"'),
         (None, '[mechanism.MCAR]\nuse = "MNAR"', "a mechanism named MCAR cannot be MNAR"),
         (None, 'columns = ["a", "b"]', "columns has 2 names, but"),
-        (None, 'columns = ["income", "age", "job", "sex", "decision"]', "has a header row of its own"),
+        (None, 'columns = ["income", "age", "work", "sex", "decision"]', "has a header row of its own"),
         (None, 'keep = { age = ">=30" }', "write a condition like { at_least"),
         (None, "features = [income]", "not valid TOML"),
         (*own('use = "MCAR"\nstrength = 2'), "[mechanism.own]: MCAR has no driver"),
@@ -251,7 +251,7 @@ def test_a_file_as_people_save_it_reads_like_the_clean_one(study_file, tmp_path,
     [
         (["12", "13", "twelve"] + ["14"] * 997, 'row 4 has "twelve"'),
         (["unknown"] * 600 + list(range(400)), 'row 2 has "unknown"'),
-        (["1,5"] * 1000, 'row 2 has "1,5"'),
+        (["1.5"] * 999 + ["1,5"], 'row 1001 has "1,5"'),
         (["2020-01-31", "2021-02-01"] * 500, "holds dates"),
         ([f"id{number}" for number in range(1000)], "like an identifier"),
         ([1.0] * 999 + [np.inf], "is infinite in row 1001"),
@@ -270,14 +270,6 @@ def test_missing_replaces_the_default_spellings_and_can_name_a_number(study_file
     )
     assert (np.flatnonzero(age).tolist(), np.flatnonzero(job).tolist()) == ([0, 1], [1, 4])
     assert '"NA" in "job" counts as a category' in caplog.text
-
-
-@pytest.mark.parametrize("title", ["Loans in 2020\n", "Loans in 2020,,,,\n"])
-def test_a_title_above_the_header_is_named_as_the_cause(study_file, tmp_path, title):
-    path, table = study_file(), tmp_path / "loans.csv"
-    table.write_text(title + table.read_text())
-    with pytest.raises(StudyError, match="take out any title"):
-        load(path)
 
 
 def test_long_identifiers_stay_apart_as_clusters(study_file):

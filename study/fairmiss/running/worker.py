@@ -33,7 +33,8 @@ def serve(connection: Any, lifeline: Any, folders: list[str]) -> None:
             from joblib import parallel_config
 
             from fairmiss.running.fitting import load_code
-            from fairmiss.running.process_facts import library_versions, peak_megabytes
+            from fairmiss.running.metering import peak_megabytes
+            from fairmiss.running.versions import library_versions
 
             workload = pickle.loads(connection.recv_bytes())
             load_code(workload)

@@ -23,19 +23,23 @@ from fairmiss.spec.models import MODELS, Model
 MOST_CELLS = 5_000_000
 _BUILT_IN: dict[str, Any] = {"dataset": CARD_NAMES, "mechanism": MECHANISMS, "imputer": IMPUTERS, "model": MODELS}
 
-#: The keys whose values may name other tables of the same kind: a mixture's and an ensemble's.
-_PARTS = ("parts", "members")
-
 
 def _with_parts(table: Any, tables: dict[str, Any]) -> Any:
-    """Put the tables themselves in place of their names."""
+    """Put the tables themselves in place of their names, in a mixture or an ensemble. None can be a part of itself."""
+
+    def found(part: Any) -> Any:
+        if not isinstance(part, str) or part not in tables:
+            return part
+        return _with_parts(tables[part], {name: each for name, each in tables.items() if name != part})
+
     if not isinstance(table, dict):
         return table
-    return table | {
-        key: [tables.get(part, part) if isinstance(part, str) else part for part in as_list(table[key])]
-        for key in _PARTS
-        if table.get(key)
-    }
+    lists = {key: list(map(found, as_list(table[key]))) for key in ("parts", "members") if table.get(key)}
+    return table | lists | ({"final": found(table["final"])} if table.get("final") else {})
+
+
+def _parts_of(table: Any) -> list[Any]:
+    return [each for part in getattr(table, "parts", None) or [] for each in (part, *_parts_of(part))]
 
 
 class Study(Section):
@@ -110,7 +114,10 @@ class Study(Section):
         if not isinstance(tables, dict):
             return tables
         tables = {name: filled(name, table) for name, table in tables.items()}
-        return {name: _with_parts(table, tables) for name, table in tables.items()}
+        return {
+            name: _with_parts(table, {key: each for key, each in tables.items() if key != name})
+            for name, table in tables.items()
+        }
 
     def _check_grid(self) -> None:
         problems = self.problems()
@@ -147,7 +154,7 @@ class Study(Section):
         unused = []
         for kind in _BUILT_IN:
             tables, listed = getattr(self, kind), self._listed(kind)
-            parts = [part for name in listed for key in _PARTS for part in getattr(tables.get(name), key, None) or []]
+            parts = [part for name in listed for part in _parts_of(tables.get(name))]
             unused += [
                 f"[{kind}.{name}]" for name, table in tables.items() if name not in listed and table not in parts
             ]

@@ -18,7 +18,7 @@ from fairmiss.tables.subgroups import Subgroups, find_subgroups
 
 #: Rows times columns after one-hot encoding: 8 GB for a model that needs a dense matrix.
 MOST_ENCODED_CELLS = 10**9
-_BY_ROW = ("values", "favorable", "privileged", "documents", "outcome", "truth")
+_BY_ROW = ("values", "row_numbers", "favorable", "privileged", "documents", "outcome", "truth")
 _KEYS_OF_COLUMNS = "label truth group keep features exclude categorical text binary hidden incomplete cluster".split()  # noqa: SIM905
 
 
@@ -33,6 +33,8 @@ class Dataset:
     favorable: np.ndarray
     privileged: np.ndarray
     clusters: np.ndarray | None
+    #: Each row's place in the whole table, on which a random imputer keys its draws.
+    row_numbers: np.ndarray
     #: How many rows were read, left out for each reason, and used.
     row_counts: dict[str, int]
     #: In words, which values are favourable, unfavourable, privileged and unprivileged.
@@ -104,6 +106,7 @@ def prepare_dataset(spec: DatasetSpec, columns: Columns, problems: Problems, tab
         favorable=favorable,
         privileged=privileged,
         clusters=clusters,
+        row_numbers=np.arange(len(columns)),
         row_counts=choice.counts | {name: int(rows.sum()) for name, rows in subsets.items()},
         sides=describe_sides(columns, spec, favorable, privileged),
         names=[column.name for column in features.values()],

@@ -1,12 +1,8 @@
-"""Facts about a worker's own process."""
+"""The versions of the libraries in a worker."""
 
 import platform
-import sys
 from contextlib import suppress
 from importlib import metadata
-from pathlib import Path
-
-import psutil
 
 from fairmiss.running.workload import Workload
 
@@ -26,13 +22,3 @@ def library_versions(workload: Workload) -> dict[str, str]:
         with suppress(metadata.PackageNotFoundError, ValueError):  # The user's own module has none.
             versions[name] = metadata.version(name)
     return versions
-
-
-def peak_megabytes() -> float:
-    if sys.platform == "win32":
-        return psutil.Process().memory_info().peak_wset / 1e6
-    if sys.platform == "linux":  # Here `ru_maxrss` would start from the parent's peak.
-        return int(Path("/proc/self/status").read_text().partition("VmHWM:")[2].split()[0]) * 1024 / 1e6
-    import resource
-
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
