@@ -10,8 +10,9 @@ import numpy as np
 from scipy import sparse
 from sklearn import config_context
 from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.tree import BaseDecisionTree
 
-from fairmiss.mitigators.base import GroupClassifier
+from fairmiss.mitigators.base import GroupClassifier, Wrapper
 from fairmiss.mitigators.delegating import draw_seed, favorable_score, fit_copy, generator_from, input_tags, takes
 from fairmiss.mitigators.rows import Rows
 
@@ -98,8 +99,16 @@ class Ensemble(GroupClassifier):
         column = (np.full(X.shape[0], _NOT_GIVEN) if groups is None else groups).astype(X.dtype)[:, None]
         return sparse.hstack([X, sparse.csr_matrix(column)], "csr") if sparse.issparse(X) else np.hstack([X, column])
 
+    def _input_checks(self) -> dict[str, Any]:
+        # Trees work in single precision, and each would otherwise make its own copy.
+        return super()._input_checks() | ({"dtype": np.float32} if all(map(_is_tree, self._parts())) else {})
+
     def _takes_holes(self) -> bool:
         return all(input_tags(part).allow_nan for part in self._parts())
+
+
+def _is_tree(estimator: Any) -> bool:
+    return _is_tree(estimator.estimator) if isinstance(estimator, Wrapper) else isinstance(estimator, BaseDecisionTree)
 
 
 def _plain_settings() -> Any:

@@ -72,10 +72,9 @@ class GerryFair(GroupClassifier):
         # A regression is linear in its target, so each subgroup's costs are regressed once, when it is first found.
         regressions = [learner.regress(1.0 - 2 * rows.y)]
         fitted, places = [linear(X_audited, regressions[0])], {}
-        self.multipliers_, self.violations_ = np.zeros((self.max_iters, self.max_iters + 1)), np.zeros(self.max_iters)
-        plays, penalties, votes = np.zeros(self.max_iters + 1), np.zeros(len(audited)), np.zeros(len(audited))
+        self.violations_, penalties, votes = np.zeros(self.max_iters), np.zeros(len(audited)), np.zeros(len(audited))
+        plays = []
         for turn in range(self.max_iters):
-            self.multipliers_[turn] = plays / max(turn, 1)
             votes += fitted[0] + penalties / max(turn, 1) < 0
             subgroup, excess = auditor.worst_subgroup(votes / (turn + 1))
             self.violations_[turn] = abs(excess)
@@ -87,10 +86,15 @@ class GerryFair(GroupClassifier):
                 costs[audited] = auditor.centred(subgroup)
                 regressions.append(learner.regress(costs))
                 fitted.append(linear(X_audited, regressions[-1]))
-            plays[places[key]] += np.sign(excess) * self.C
+            plays.append((turn + 1, places[key], np.sign(excess) * self.C))
             penalties += np.sign(excess) * self.C * fitted[places[key]]
+
+        steps = np.zeros((self.max_iters + 1, len(regressions)))
+        for turn, place, step in plays:
+            steps[turn, place] = step
+        self.multipliers_ = steps.cumsum(axis=0)[:-1] / np.arange(self.max_iters).clip(min=1)[:, None]
         self.multipliers_[:, 0] = 1
-        self.coef_, self.multipliers_ = np.column_stack(regressions), self.multipliers_[:, : len(regressions)].copy()
+        self.coef_ = np.column_stack(regressions)
 
     def _score(self, X: Any, groups: Any) -> np.ndarray:
         costs, votes = np.ascontiguousarray(linear(X, self.coef_).T), np.zeros(X.shape[0])
