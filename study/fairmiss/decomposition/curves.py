@@ -1,0 +1,71 @@
+"""Learning curves: the power law `alpha * n^-beta + delta`, and how far the data pin it down."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from fairmiss.decomposition.estimates import LEVEL, Estimate
+from fairmiss.errors import StudyError
+
+#: One more than the law has parameters.
+FEWEST_SIZES = 4
+PINNED, LOOSE, FLAT, MISFIT, TOO_FEW = "pinned down", "not pinned down", "flat", "not a power law", "too few rows"
+_EXPONENTS = np.geomspace(0.1, 2, 120)
+#: A point is off the curve if it misses by this many standard errors, and by this share of the losses' range.
+_OFF_BY_ERRORS, _OFF_BY_SHARE = 3.5, 0.1
+
+
+class PowerLaw(NamedTuple):
+    alpha: np.ndarray
+    beta: np.ndarray
+    delta: np.ndarray
+
+    def __call__(self, rows: ArrayLike) -> np.ndarray:
+        """The loss with this many training rows. Many laws at once give the sizes a last axis."""
+        alpha, beta, delta = (each[..., None] if np.ndim(each) else each for each in self)
+        return alpha * np.asarray(rows, float) ** -beta + delta
+
+
+def fit_power_law(rows: ArrayLike, losses: ArrayLike) -> PowerLaw:
+    """Fit `alpha * rows^-beta + delta`, with alpha and delta at least 0 and beta from 0.1 to 2.
+
+    It is least squares with weights in proportion to `rows`, since a loss varies less the more rows were trained on.
+    `losses` has the sizes on its last axis, and each of its other entries gets a fit of its own.
+    """
+    rows, losses = np.asarray(rows, float), np.asarray(losses, float)
+    if rows.ndim != 1 or losses.shape[-1:] != rows.shape or len(set(rows)) < 3 or not (rows > 0).all():
+        raise StudyError("A power law needs three or more different sizes above 0, and a loss for each.")
+    if not np.isfinite(losses).all():
+        raise StudyError("A loss is NaN or infinite. Leave that size out.")
+    # For a given exponent the law is a straight line, so every exponent can be tried at once.
+    weights, shapes = rows / rows.sum(), rows ** -_EXPONENTS[:, None]
+    mean_shape, mean_loss = shapes @ weights, (losses @ weights)[..., None]
+    centred = shapes - mean_shape[:, None]
+    spread, covariance = centred**2 @ weights, losses @ (centred * weights).T
+    alpha = (covariance / spread).clip(0)
+    through_zero = (losses @ (shapes * weights).T / (shapes**2 @ weights)).clip(0)
+    is_below_zero = mean_loss < alpha * mean_shape
+    alpha, delta = (
+        np.where(is_below_zero, through_zero, alpha),
+        np.where(is_below_zero, 0, mean_loss - alpha * mean_shape),
+    )
+    misfit = alpha**2 * spread - 2 * alpha * covariance + (mean_loss - alpha * mean_shape - delta) ** 2
+    best = misfit.argmin(axis=-1)
+    alpha, delta = (np.take_along_axis(each, best[..., None], -1)[..., 0][()] for each in (alpha, delta))
+    return PowerLaw(alpha, _EXPONENTS[best], delta)
+
+
+def judge_fit(rows: np.ndarray, losses: Estimate, draws: np.ndarray, laws: PowerLaw) -> str:
+    """What one group's losses at these sizes can say. `laws` are the fits to their `draws`."""
+    misses = draws - laws(rows)
+    allowed = np.maximum(_OFF_BY_ERRORS * misses[1:].std(axis=0), _OFF_BY_SHARE * np.ptp(losses.value))
+    if (abs(misses[0]) > allowed + 1e-12).any():
+        return MISFIT
+    fall = losses[0] - losses[-1]
+    if not fall.is_positive():
+        return FLAT
+    tail = (1 - LEVEL) / 2
+    still_to_fall = np.ptp(np.quantile(laws.alpha[1:] * rows[-1] ** -laws.beta[1:], [tail, 1 - tail]))
+    is_at_bound = np.mean(laws.beta[1:] == _EXPONENTS[0]) > tail
+    return LOOSE if is_at_bound or still_to_fall > fall.value else PINNED
