@@ -122,6 +122,12 @@ def test_a_findings_interval_is_the_t_interval_over_datasets_of_pairs_that_are_b
     assert (row["ci_low"], row["ci_high"]) == pytest.approx(tuple(expected))
 
 
+@pytest.mark.parametrize(("gain", "verdict"), [(0, "holds"), (0.03, "does not hold")])
+def test_no_better_allows_a_gain_of_a_twentieth_of_the_range(gain, verdict):
+    claims = findings(planted(noise=0.001, **{FAIRNESS: [0.5, 0.9, 0.9, 0.5, 0.5 + gain, 0.9, 0.9, 0.9, 0.9]}))
+    assert claims.set_index("claim").at["fairness is no better", "verdict"] == verdict
+
+
 def test_claims_with_no_pairs_are_not_measured_and_one_member_is_no_ensemble():
     claims = findings(planted().sel(setup=["alone", "alone(pre)", "bagging_1"]))
     assert set(claims["verdict"]) == {"not measured"}

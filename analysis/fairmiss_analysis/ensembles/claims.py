@@ -28,11 +28,13 @@ class Claim(NamedTuple):
     statistic: str
     #: The sign that the claim gives the contrast.
     sign: int
+    #: How far to the other side of 0 the interval may reach. No data could show that a difference is exactly 0.
+    margin: float = 0.0
 
 
 CLAIMS = [
     Claim(1, "fairness is steadier", ALONE, "fairness", "volatility", -1),
-    Claim(1, "fairness is no better", ALONE, "fairness", "level", -1),
+    Claim(1, "fairness is no better", ALONE, "fairness", "level", -1, margin=0.05),
     Claim(2, "F1 is lower", MITIGATION, "f1", "level", -1),
     Claim(2, "accuracy is lower", MITIGATION, "accuracy", "level", -1),
     Claim(2, "fairness is better", MITIGATION, "fairness", "level", +1),
@@ -77,14 +79,14 @@ def findings(results: xr.Dataset) -> pd.DataFrame:
         contrast = first - second
         interval = over_datasets(contrast, results.attrs).iloc[0]
         unscaled = _unscaled(_arms(raw.sel(one), pairs[claim.contrast]), claim, results)
-        lowest, highest = sorted(claim.sign * interval[["ci_low", "ci_high"]])
         rows.append(
             {"finding": claim.finding, "claim": claim.words, "contrast": claim.contrast}
             | {"measure": claim.measure, "statistic": claim.statistic, "claimed_sign": claim.sign}
+            | {"margin": claim.margin}
             | dict(interval)
             | {"n_agreeing": int((claim.sign * contrast["value"] > 0).sum()), "n_pairs": len(pairs[claim.contrast])}
             | dict(zip(("raw", "raw_ci_low", "raw_ci_high"), unscaled, strict=True))
-            | {"verdict": _verdict(interval["estimate"], lowest, highest)}
+            | {"verdict": _verdict(claim, interval)}
         )
     return pd.DataFrame(rows).astype({"n_datasets": int})
 
@@ -118,7 +120,8 @@ def _logarithm(estimates: xr.Dataset) -> xr.Dataset:
     return xr.Dataset({"value": np.log(positive), "influence": estimates["influence"] / positive})
 
 
-def _verdict(estimate: float, lowest: float, highest: float) -> str:
-    if np.isnan(estimate):
+def _verdict(claim: Claim, interval: pd.Series) -> str:
+    if np.isnan(interval["estimate"]):
         return "not measured"
-    return "holds" if lowest > 0 else "does not hold" if highest < 0 else "unclear"
+    lowest, highest = sorted(claim.sign * interval[["ci_low", "ci_high"]])
+    return "holds" if lowest > -claim.margin else "does not hold" if highest < 0 else "unclear"

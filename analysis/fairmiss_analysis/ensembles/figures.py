@@ -34,7 +34,7 @@ def findings_figure(claims: pd.DataFrame) -> Figure:
                 ax.plot([row.ci_low, row.ci_high], [place, place], color=look["color"])
                 ax.plot(row.estimate, place, **look)
             ax.text(1.01, place, row.verdict, transform=ax.get_yaxis_transform(), va="center", fontsize=7)
-        labels = [f"{row.claim} ({'<' if row.claimed_sign < 0 else '>'} 0)" for row in rows.itertuples()]
+        labels = [f"{row.claim} ({'<' if row.claimed_sign < 0 else '>'} {row.margin:g})" for row in rows.itertuples()]
         ax.set_yticks(range(len(rows)), labels)
         ax.set_ylim(len(rows) - 0.5, -0.5)
         ax.set_title(FINDINGS[number], loc="left")

@@ -5,7 +5,7 @@ import pandas as pd
 import xarray as xr
 
 from fairmiss_analysis.ensembles.estimates import COSTS, raw_estimates
-from fairmiss_analysis.ensembles.guiding import BEST, GOALS, Goal, label_fairness, quadrant_of
+from fairmiss_analysis.ensembles.guiding import BEST, Goal, label_fairness, quadrant_of
 from fairmiss_analysis.reporting.formatting import ABSENT, fixed, with_interval
 
 SCALED = {"fairness": "symmetric disparate impact", "f1": "F1", "seconds": "seconds a fit", "megabytes": "MB a fit"}
@@ -92,9 +92,9 @@ def guidance_table(ranking: pd.DataFrame) -> pd.DataFrame:
 def first_choices(ranking: pd.DataFrame) -> pd.DataFrame:
     rows = [
         {
-            "goal": GOALS[goal].words,
+            "goal": goal,
             "first choice": first.setup,
-            "unscaled (95% interval)": with_interval(first.raw, first.raw_ci_low, first.raw_ci_high),
+            "value (95% interval)": with_interval(first.raw, first.raw_ci_low, first.raw_ci_high),
             "ties": int(ranked["tied"].sum()),
         }
         for goal, ranked in ranking.groupby("goal", sort=False)

@@ -136,7 +136,7 @@ def print_summary(results: xr.Dataset) -> None:
 
 
 def _table(frame: pd.DataFrame) -> Table:
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
     for name in frame.columns:
         table.add_column(name, overflow="fold")
     for row in frame.astype(str).to_numpy():

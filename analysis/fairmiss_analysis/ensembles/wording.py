@@ -18,7 +18,7 @@ def finding_sentences(claims: pd.DataFrame) -> list[str]:
     sentences = []
     for number, rows in claims.groupby("finding"):
         verdict = overall_verdict(rows["verdict"])
-        parts = [f"{each.capitalize()}: {listed(some['claim'])}." for each, some in rows.groupby("verdict")]
+        parts = [f"{each.capitalize()}: {'; '.join(some['claim'])}." for each, some in rows.groupby("verdict")]
         sentences.append(" ".join([f'"{FINDINGS[number]}": {verdict}.', *(parts if len(parts) > 1 else [])]))
     return sentences
 
@@ -43,8 +43,8 @@ def cautions(results: xr.Dataset) -> list[str]:
         for stage in results["mitigation"].values:
             if lacking := datasets[has_chosen & (results["winner"].sel(mitigation=stage) == "")].tolist():
                 lines.append(
-                    f"Every {stage}-estimator candidate failed or was nearly constant on {listed(lacking, 5)}, "
-                    "so that stage was not tried with ensembles there."
+                    f"Every {stage}-estimator candidate failed, did not apply or was nearly constant on "
+                    f"{listed(lacking, 5)}, so that stage was not tried with ensembles there."
                 )
     if 0 < (usable := int(is_usable(results).any("setup").sum())) < FEW_DATASETS:
         lines.append(f"All of this rests on {counted(usable, 'dataset')}, so it may not carry over to other data.")

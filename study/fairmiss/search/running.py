@@ -47,8 +47,8 @@ class Search(Kind):
         scores, wanted = read_scores(first.agenda, Ledger(journal)), {}
         for dataset in first.agenda.datasets:
             outcome = judge(self.space, scores, dataset)
-            winners = (f"{stage}: {best[0].name if best else 'none'}" for stage, best in outcome.ranked.items())
-            log.info("Best on %s. %s.", dataset, "; ".join(winners))
+            winners = (f"{best[0].name if best else 'none'} ({stage})" for stage, best in outcome.ranked.items())
+            log.info("Best on %s: %s.", dataset, ", ".join(winners))
             possible = filter(None, outcome.recipes(self.space).values())
             wanted[dataset] = {recipe.name: recipe for recipe in possible if recipe.name not in first.agenda.models}
         if not any(wanted.values()):

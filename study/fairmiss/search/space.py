@@ -151,7 +151,7 @@ class Space:
             table = estimator | {"ensemble": kind, "ensemble_size": architecture.size}
         if kind == "stacking":
             table |= {"final": self._parts["final"][0], "passthrough": architecture.passthrough}
-        params = self.study.ensembles.ensemble_params.get(kind)  # type: ignore[call-overload]
+        params = self.study.ensembles.ensemble_params.get(kind)
         return table | ({"ensemble_params": params} if params else {})
 
     @cached_property

@@ -1,33 +1,38 @@
 """The table `[ensembles]`."""
 
+import math
 from itertools import product
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, StrictBool, StrictInt, field_validator, model_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    StrictBool,
+    StrictInt,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
 
 from fairmiss.errors import StudyError, listed, unknown
 from fairmiss.spec.base import Names, Section, as_list, distinct
+from fairmiss.spec.models import ENSEMBLES, IN_ESTIMATOR, MITIGATORS
 
-#: By stage and mitigator, the settings that step 1 tries. Within a table, every combination of the lists is tried.
-SETTINGS: dict[str, dict[str, list[dict[str, Any]]]] = {
-    "pre": {
-        "reweighing": [{}],
-        "disparate_impact_remover": [{"repair_level": [0.5, 0.8, 1.0]}],
-        "lfr": [{"k": [5, 10]}, {"Az": 5}],
-    },
-    "in": {
-        "adversarial": [{"adversary_loss_weight": [0.1, 0.5, 1.0]}],
-        "gerryfair": [{"fairness_def": ["FP", "FN"]}],
-        "metafair": [{"tau": [0.8, 0.9, 1.0]}],
-        "prejudice_remover": [{"eta": [5, 25, 100]}],
-    },
-    "post": {
-        "calibrated_equalized_odds": [{"cost_constraint": ["fnr", "fpr", "weighted"]}],
-        "equalized_odds": [{}],
-        "reject_option": [{"metric_name": ["Statistical parity difference", "Average odds difference"]}],
-    },
+STAGE_OF = {name: each.stage for name, each in MITIGATORS.items()} | dict.fromkeys(IN_ESTIMATOR, "in")
+#: What step 1 tries. Within a table, every combination of the lists is tried.
+SETTINGS: dict[str, list[dict[str, Any]]] = {
+    "reweighing": [{}],
+    "disparate_impact_remover": [{"repair_level": [0.5, 0.8, 1.0]}],
+    "lfr": [{"k": [5, 10]}, {"Az": 0.5}, {"relabel": False}],
+    "adversarial": [{"adversary_loss_weight": [0.1, 0.5, 1.0]}],
+    "gerryfair": [{"gamma": [0.0005, 0.005]}, {"fairness_def": "FN"}],
+    "metafair": [{"tau": [0.8, 0.9, 1.0]}],
+    "prejudice_remover": [{"eta": [5, 25, 100]}],
+    "calibrated_equalized_odds": [{"cost_constraint": ["fnr", "fpr", "weighted"]}],
+    "equalized_odds": [{}],
+    "reject_option": [{}, {"metric_name": "Average odds difference"}],
 }
-STAGE_OF = {mitigator: stage for stage, mitigators in SETTINGS.items() for mitigator in mitigators}
 MOST_CANDIDATES = 1000
 
 _Sizes = Annotated[list[Annotated[StrictInt, Field(ge=1)]], BeforeValidator(as_list), AfterValidator(distinct)]
@@ -41,7 +46,7 @@ class Ensembles(Section):
     max_rows: Annotated[StrictInt, Field(ge=20)] | None = None
     imputer: str = "mean"
     estimator: Any = "tree"
-    mitigators: Annotated[Names, Field(min_length=1)] = list(STAGE_OF)
+    mitigators: Annotated[Names, Field(min_length=1)] = list(SETTINGS)
     settings: dict[str, Annotated[list[dict[str, Any]], BeforeValidator(as_list), Field(min_length=1)]] = {}
     bagging: _Sizes = [10]
     boosting: _Sizes = [50]
@@ -57,12 +62,13 @@ class Ensembles(Section):
         "svm",
     ]
     final: Any = "logistic"
-    ensemble_params: dict[Literal["bagging", "boosting", "voting", "stacking"], dict[str, Any]] = {}
+    ensemble_params: dict[str, dict[str, Any]] = {}
 
-    @field_validator("mitigators", "settings")
+    @field_validator("mitigators", "settings", "ensemble_params")
     @classmethod
-    def _are_mitigators(cls, names: Any) -> Any:
-        if faults := [unknown("mitigator", name, STAGE_OF) for name in names if name not in STAGE_OF]:
+    def _are_known(cls, names: Any, info: ValidationInfo) -> Any:
+        kind, known = ("ensemble", ENSEMBLES) if info.field_name == "ensemble_params" else ("mitigator", STAGE_OF)
+        if faults := [unknown(kind, name, known) for name in names if name not in known]:
             raise StudyError(" Also, ".join(faults))
         return names
 
@@ -70,22 +76,17 @@ class Ensembles(Section):
     def _settings_can_be_tried(self) -> Self:
         if unused := [name for name in self.settings if name not in self.mitigators]:
             raise StudyError(f"settings has {listed(unused)}, which mitigators does not list. Add it there.")
-        count = 0
-        for mitigator, tables in self.settings.items():
-            for table in tables:
-                combinations = 1
-                for key, values in table.items():
-                    if not as_list(values):
-                        raise StudyError(f"settings.{mitigator}.{key} is an empty list. Give a value, or leave it out.")
-                    combinations *= len(as_list(values))
-                count += combinations
+        tables = [(mitigator, table) for mitigator, tables in self.settings.items() for table in tables]
+        if empty := [f"settings.{name}.{key}" for name, table in tables for key in table if not as_list(table[key])]:
+            raise StudyError(f"{empty[0]} is an empty list. Give a value, or leave it out.")
+        count = sum(math.prod(len(as_list(values)) for values in table.values()) for _, table in tables)
         if count > MOST_CANDIDATES:
             raise StudyError(f"settings makes {count:,} candidates, past the limit of {MOST_CANDIDATES:,}. Try fewer.")
         return self
 
     def settings_of(self, mitigator: str) -> list[dict[str, Any]]:
         """Each set of parameters to try."""
-        tables = self.settings.get(mitigator, SETTINGS[STAGE_OF[mitigator]][mitigator])
+        tables = self.settings.get(mitigator, SETTINGS[mitigator])
         return [
             dict(zip(table, values, strict=True))
             for table in tables
