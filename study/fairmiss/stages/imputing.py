@@ -58,10 +58,11 @@ def impute(method: Imputer, seed: int, train: Dataset, test: Dataset) -> list[Co
         labels,
         categorical=train.is_categorical,
         sensitive_features=train.privileged,
+        row_numbers=train.row_numbers,
     )
     if not len(imputer.kept_) and train.documents is None:
         raise NotApplicable("Every feature has holes, so dropping those columns leaves nothing to learn from.")
-    tests = imputer.completions(test.values, sensitive_features=test.privileged)
+    tests = imputer.completions(test.values, sensitive_features=test.privileged, row_numbers=test.row_numbers)
     if len(tests) > 1 and not has_holes:  # One fit serves all the draws, so they are pooled before it predicts.
         trains, tests = trains[:1], [_pooled(test, tests)]
 
