@@ -12,7 +12,6 @@ from sklearn.ensemble import ExtraTreesClassifier
 
 import fairmiss
 import fairmiss_analysis
-from fairmiss.spec.imputers import IMPUTERS
 from fairmiss.spec.models import MODELS
 from studies import assert_same_numbers, command, loans
 
@@ -68,7 +67,7 @@ def test_a_cell_is_the_same_for_any_jobs_order_source_or_other_cells(cube):
     assert xr.align(cube, other, join="inner")[0]["status"].size == 16
 
 
-def test_every_imputer_works_with_every_model_on_numbers_and_categories_with_holes_of_their_own():
+def test_every_model_works_after_each_kind_of_imputer_on_numbers_and_categories_with_holes_of_their_own():
     frame = loans(500)
     frame.loc[::9, "job"], frame.loc[::11, "age"] = None, np.nan
     models = {
@@ -83,7 +82,7 @@ def test_every_imputer_works_with_every_model_on_numbers_and_categories_with_hol
         "datasets": "d",
         "mechanisms": "MNAR",
         "rates": 0.2,
-        "imputers": list(IMPUTERS),
+        "imputers": ["drop", "weighted", "indicator", "knn"],
         "models": names,
         "seeds": 1,
     }

@@ -109,7 +109,8 @@ def test_a_cell_equals_a_scikit_learn_pipeline_on_the_same_split_and_holes(imput
             assert counts == [tp, fp, fn, tn]
 
 
-@pytest.mark.parametrize("imputer", list(IMPUTERS))
+# These two leave the model nothing to see in the changed columns, or need another model.
+@pytest.mark.parametrize("imputer", [name for name in IMPUTERS if name not in ("drop_column", "native")])
 def test_nothing_is_learnt_from_test_rows(imputer):
     frame = loans(600)
     model = {"use": "adversarial", "params": {"num_epochs": 3}}

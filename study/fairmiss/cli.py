@@ -37,7 +37,7 @@ def _exit_status(bad_input: type[Exception] = StudyError) -> Iterator[None]:
     except bad_input as error:
         print(error, file=sys.stderr)
         raise typer.Exit(BAD_INPUT) from None
-    except KeyboardInterrupt:
+    except (KeyboardInterrupt, typer.Abort):
         raise typer.Exit(INTERRUPTED) from None
 
 
@@ -91,6 +91,41 @@ def plan(study_file: StudyFile, jobs: Jobs = None) -> None:
     """Time a small pilot, and estimate the run's time and memory."""
     with _exit_status():
         print(fairmiss.plan(study_file, jobs))
+
+
+def _option(metavar: str, meaning: str) -> Any:
+    return typer.Option(metavar=metavar, help=meaning)
+
+
+@app.command()
+def init(
+    data_file: Annotated[Path, typer.Argument(metavar="DATA_FILE", help="Delimited text, Excel, Parquet or Stata.")],
+    label: Annotated[str | None, _option("COLUMN", "The column to predict.")] = None,
+    favorable: Annotated[
+        str | None, _option("RULE", "Its good outcome, like approved or '>=70'. Default: a guess.")
+    ] = None,
+    group: Annotated[str | None, _option("COLUMN", "The protected column.")] = None,
+    privileged: Annotated[str | None, _option("RULE", "Its privileged side. Default: a guess.")] = None,
+    incomplete: Annotated[list[str] | None, _option("COLUMN", "A column to give holes; may be repeated.")] = None,
+    missing: Annotated[list[str] | None, _option("VALUE", "One more spelling of a hole; may be repeated.")] = None,
+    sheet: Annotated[str | None, _option("NAME", "The sheet of a workbook.")] = None,
+    decimal: Annotated[str | None, _option("MARK", "The decimal mark, . or , if the file leaves it in doubt.")] = None,
+    encoding: Annotated[str | None, _option("NAME", "If the text is not Unicode or Western European.")] = None,
+    out: Annotated[Path | None, _option("FILE", "Default: the table's name with .toml, in this folder.")] = None,
+) -> None:
+    """Write a commented study file for a table of your own."""
+    from fairmiss.reading.table import DEFAULT_MISSING, Hints
+    from fairmiss.starting.choices import Choices
+    from fairmiss.starting.command import start_study
+
+    if decimal not in (None, ".", ","):
+        raise typer.BadParameter("give . or ,", param_hint="--decimal")
+    spellings = [*DEFAULT_MISSING, *missing] if missing else []
+    hints = Hints(list(filter(None, [label, group])), None, spellings, None, decimal, encoding, sheet)
+    choices = Choices(label, favorable, group, privileged, incomplete or [])
+    ask = partial(typer.prompt, prompt_suffix=" ") if sys.stdin.isatty() and not (label and group) else None
+    with _exit_status():
+        print(start_study(data_file, out, hints, choices, ask))
 
 
 @app.command()

@@ -72,6 +72,8 @@ class Card:
             own["binary"] = {
                 name: rule for name, rule in own.get("binary", {}).items() if fold(name) in map(fold, features)
             }
+        if isinstance(table.get("keep"), dict):
+            table = table | {"keep": own.get("keep", {}) | table["keep"]}
         # What the card keeps from the models stays kept from them.
         return own | table | {"use": self.name, "exclude": own["exclude"] + names(table, "exclude")}
 

@@ -87,13 +87,14 @@ def _read_text(path: Path, encoding: str | None) -> tuple[str, str]:
             raise too_long
     decoded = UnicodeDammit(data, [encoding] if encoding else [], user_encodings=["utf-8", "windows-1252", "macintosh"])
     text = decoded.unicode_markup or ""
-    if "\0" in text[:_SAMPLE_CHARACTERS]:
+    # Fixed-width exports may pad a cell with a NUL or two.
+    if text.count("\0", 0, _SAMPLE_CHARACTERS) > min(len(text), _SAMPLE_CHARACTERS) / 500:
         raise StudyError(
             f"{path} is not text. Give delimited text, Excel, Parquet or Stata, with the ending that such files have. "
             'If it is UTF-16 with no byte-order mark, add encoding = "utf-16-le".'
         )
     text = text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
-    return text.removesuffix("\x1a"), (decoded.original_encoding or "utf-8").upper()
+    return text.replace("\0", "").removesuffix("\x1a"), (decoded.original_encoding or "utf-8").upper()
 
 
 def _rows(text: str, separator: str, lines: io.StringIO | None = None) -> Iterator[list[str]]:

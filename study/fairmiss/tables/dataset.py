@@ -115,7 +115,8 @@ def prepare_dataset(spec: DatasetSpec, columns: Columns, problems: Problems, tab
         documents=documents,
         outcome=outcome,
         truth=truth,
-        account={"flow": choice.flow} | give_account(spec, columns, features, favorable),
+        account={"flow": [each for each in choice.flow if choice.counts[each["step"]]]}
+        | give_account(spec, columns, features, favorable),
     )
     return dataset, columns
 

@@ -1,6 +1,7 @@
 """Features that nearly give the label away, as one that was recorded after the outcome does."""
 
 import numpy as np
+from scipy.special import bdtrc
 
 from fairmiss.streams import stream
 from fairmiss.tables.coding import Column
@@ -8,7 +9,7 @@ from fairmiss.tables.coding import Column
 #: The balanced accuracy of one column alone, past which it is named.
 NEARLY_CERTAIN = 0.88
 _MOST_ROWS, _FEWEST_OF_A_CLASS = 20_000, 10
-# A side with one label is named if it has this share of the rows, and luck would give that less often than this.
+# A side that settles the label is named if it has this share of the rows, and luck would give that less often than this.
 _LEAST_SHARE, _BY_LUCK = 0.05, 1e-12
 
 
@@ -33,9 +34,11 @@ def find_giveaways(features: list[Column], favorable: np.ndarray) -> dict[str, s
             found[name] = f'Whether "{name}" is missing nearly gives the label away (balanced accuracy {score:.2f}).'
         elif (score := accuracy_alone(values, column.levels is not None, label)) >= NEARLY_CERTAIN:
             found[name] = f'"{name}" alone nearly gives the label away (balanced accuracy {score:.2f}).'
-        elif settled := [text for text, side in sides.items() if _has_one_label(side, label)]:
+        elif settled := [text for text, side in sides.items() if _settles_the_label(side, label)]:
+            side = sides[settled[0]]
             found[name] = (
-                f"Where {settled[0]} ({sides[settled[0]].mean():.0%} of the rows), the label is always the same."
+                f"Where {settled[0]} ({side.mean():.0%} of the rows), {label[side].mean():.0%} have the favourable "
+                f"label, against {label[~side].mean():.0%} elsewhere."
             )
     return found
 
@@ -54,8 +57,11 @@ def accuracy_alone(values: np.ndarray, is_categorical: bool, favorable: np.ndarr
     return float(0.5 + np.abs([*below, *(below + in_holes), 0]).max() / 2)
 
 
-def _has_one_label(side: np.ndarray, favorable: np.ndarray) -> bool:
-    labels = favorable[side]
-    if side.mean() < _LEAST_SHARE or labels.min() != labels.max():
+def _settles_the_label(side: np.ndarray, favorable: np.ndarray) -> bool:
+    """Its rows all have one label, or nearly all have the label that few of the others have."""
+    if not _LEAST_SHARE <= side.mean() < 1:
         return False
-    return bool(np.mean(favorable == labels[0]) ** len(labels) < _BY_LUCK)
+    agrees = favorable == (favorable[side].mean() > 0.5)
+    inside, outside = agrees[side].mean(), agrees[~side].mean()
+    is_striking = inside == 1 or (inside >= NEARLY_CERTAIN and outside < 0.5)
+    return bool(is_striking and bdtrc(agrees[side].sum() - 1, side.sum(), agrees.mean()) < _BY_LUCK)

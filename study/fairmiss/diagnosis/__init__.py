@@ -1,0 +1,1 @@
+"""The holes that a table has or is given, and what dropping their rows does."""

@@ -1,0 +1,1 @@
+"""A first study file for a table of one's own."""
