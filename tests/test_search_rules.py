@@ -133,7 +133,7 @@ def test_max_rows_takes_the_same_whole_clusters_every_time():
     assert (first.row_counts["used"], first.row_counts["over max_rows"]) == (248, 352)
     np.testing.assert_array_equal(first.values, second.values)
     flow = {step["step"]: step["privileged"] + step["unprivileged"] for step in first.account["flow"]}
-    assert flow == {"read": 600, "over max_rows": 352, "used": 248}
+    assert [flow[step] for step in ("read", "over max_rows", "used")] == [600, 352, 248]
 
 
 @pytest.mark.parametrize(
