@@ -118,11 +118,12 @@ class AdversarialDebiasing(ClassifierMixin, BaseEstimator):
         logits = compute_logits(pack_weights(self.weights_, self._is_dense), pack_features(X, self._is_dense))
         return logits.astype(np.float64)
 
-    def predict_proba(self, X: Any) -> np.ndarray:
+    def predict_proba(self, X: Any, *, sensitive_features: Any = None) -> np.ndarray:
+        """`sensitive_features` is not needed. It is taken so that every mitigator can be called alike."""
         probability = expit(self.decision_function(X))
         return np.column_stack([1 - probability, probability])
 
-    def predict(self, X: Any) -> np.ndarray:
+    def predict(self, X: Any, *, sensitive_features: Any = None) -> np.ndarray:
         is_second = self.decision_function(X) > 0
         return self.classes_[is_second.astype(int)]
 

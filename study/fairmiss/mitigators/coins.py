@@ -14,7 +14,7 @@ _GOLDEN_STEP = np.uint64(0x9E3779B97F4A7C15)
 def row_keys(X: Any, seed: int) -> np.ndarray:
     """Whole-number sums, since a sum of floats depends on its order. A zero adds nothing, stored or not."""
     column_keys = np.random.default_rng(seed).integers(2**64, size=X.shape[1] + 1, dtype=np.uint64)
-    bits = sparse.csr_matrix((_bits(X.data), X.indices, X.indptr), X.shape) if sparse.issparse(X) else _bits(X)
+    bits = type(X)((_bits(X.data), X.indices, X.indptr), X.shape) if sparse.issparse(X) else _bits(X)
     return bits @ column_keys[1:] + column_keys[0]
 
 

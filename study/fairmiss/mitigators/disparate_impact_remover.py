@@ -1,5 +1,6 @@
 """The disparate impact remover (Feldman, Friedler, Moeller, Scheidegger and Venkatasubramanian 2015)."""
 
+from itertools import pairwise
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
@@ -13,17 +14,8 @@ from fairmiss.mitigators.matrices import to_sparse
 from fairmiss.mitigators.rows import Rows, require_groups
 
 _LOW_HALF = 0xFFFFFFFF
-
-
-class _Entries(NamedTuple):
-    """A matrix's cells that are not zero."""
-
-    matrix: Any
-    rows: np.ndarray
-    #: A tail is one group's values of one sign in one column. Flipping its last bit gives the other group's.
-    tails: np.ndarray
-    #: These sort by tail, and within it from the largest size down.
-    keys: np.ndarray
+#: Columns are taken in blocks of about this many values, whose look-ups stay within the processor's cache.
+_BLOCK = 30_000
 
 
 class DisparateImpactRemover(Wrapper):
@@ -57,67 +49,89 @@ class DisparateImpactRemover(Wrapper):
         check_is_fitted(self)
         require_groups(self, sensitive_features, "repair(X")
         X = validate_data(self, X, reset=False, **self._input_checks())
-        return self._repaired(X, _find_entries(X, self._code_groups(sensitive_features, X.shape[0])))
+        return self._repaired(X, _by_column(X), self._code_groups(sensitive_features, X.shape[0]))
 
     def _fit(self, rows: Rows, generator: np.random.Generator) -> None:
-        self._seed = draw_seed(generator)
-        entries = _find_entries(rows.X, rows.groups)
-        weights, is_hole = rows.weights[entries.rows], np.isnan(entries.matrix.data)
-        tail_count = 4 * rows.X.shape[1]
-        in_holes = np.bincount(entries.tails[is_hole], weights[is_hole], tail_count).reshape(-1, 2, 2).sum(axis=1)
-        # With no values of one group in a column, there is nothing to move the other's towards.
-        observed = np.repeat(rows.totals().sum(axis=1) - in_holes, 2, axis=0)
-        self._is_comparable = np.repeat((observed > 1e-9 * rows.weights.sum()).all(axis=1), 2)
-        shares = np.where(
-            is_hole | ~self._is_comparable[entries.tails], 0, ratio(weights, observed.ravel()[entries.tails])
-        )
-
-        # The last key is above all others, so every search ends on one.
-        self._keys = np.append(_distinct(entries.keys), tail_count << 32)
-        places = np.searchsorted(self._keys, entries.keys)
-        self._shares = np.bincount(places, shares, len(self._keys))
-        self._before = np.cumsum(self._shares) - self._shares
-        self._starts = np.searchsorted(self._keys, np.arange(tail_count + 1) << 32)
-        self.estimator_ = fit_copy(self._inner(), rows._replace(X=self._repaired(rows.X, entries, places)), generator)
+        self._seed, columns, weights = draw_seed(generator), _by_column(rows.X), rows.weights
+        edges = [0, *(np.flatnonzero(np.diff(columns.indptr[:-1] // _BLOCK)) + 1), rows.X.shape[1]]
+        sizes = rows.totals().sum(axis=1)
+        self._blocks = [_Quantiles(range(*ends), columns, rows.groups, weights, sizes) for ends in pairwise(edges)]
+        repaired = self._repaired(rows.X, columns, rows.groups)
+        self.estimator_ = fit_copy(self._inner(), rows._replace(X=repaired), generator)
 
     def _score(self, X: Any, groups: Any) -> np.ndarray:
-        return favorable_score(self.estimator_, self._repaired(X, _find_entries(X, groups)), groups)
+        return favorable_score(self.estimator_, self._repaired(X, _by_column(X), groups), groups)
 
-    def _repaired(self, X: Any, entries: _Entries, places: np.ndarray | None = None) -> Any:
-        matrix, tails, values = entries.matrix, entries.tails, entries.matrix.data
-        places = np.searchsorted(self._keys, entries.keys) if places is None else places
-        tied = self._shares[places] * (self._keys[places] == entries.keys)
-        coins = toss(row_keys(matrix, self._seed)[entries.rows], tails)
-        further_out = self._before[places] - self._before[self._starts[tails]] + coins * tied
+    def _repaired(self, X: Any, columns: Any, groups: np.ndarray) -> Any:
+        """Overwrites `columns`, and returns them in the form that X has."""
+        keys = row_keys(columns, self._seed)
+        for block in self._blocks:
+            entries = _find_entries(block.span, columns, groups)
+            coins = toss(keys[entries.rows], entries.tails + 4 * block.span.start)
+            medians = block.medians(entries, coins).astype(X.dtype)
+            entries.values[:] = (1 - self.repair_level) * entries.values + self.repair_level * medians
+        return columns.tocsr() if sparse.issparse(X) else columns.toarray(order="C")
+
+
+class _Entries(NamedTuple):
+    """The cells of some columns that are not zero."""
+
+    values: np.ndarray
+    rows: np.ndarray
+    #: A tail is one group's values of one sign in one column. Flipping its last bit gives the other group's.
+    tails: np.ndarray
+    #: These sort by tail, and within it from the largest size down.
+    keys: np.ndarray
+
+
+class _Quantiles:
+    """Both groups' training distributions in a span of columns: each distinct key, and the share of rows before it."""
+
+    def __init__(self, span: range, columns: Any, groups: np.ndarray, weights: np.ndarray, sizes: np.ndarray) -> None:
+        entries, tail_count = _find_entries(span, columns, groups), 4 * len(span)
+        weights, is_hole = weights[entries.rows], np.isnan(entries.values)
+        in_holes = np.bincount(entries.tails[is_hole], weights[is_hole], tail_count).reshape(-1, 2, 2).sum(axis=1)
+        observed = np.repeat(sizes - in_holes, 2, axis=0)
+        # With no values of one group in a column, there is nothing to move the other's towards.
+        self.is_comparable = np.repeat((observed > 1e-9 * sizes.sum()).all(axis=1), 2)
+        counts = self.is_comparable[entries.tails] & ~is_hole
+        shares = np.where(counts, ratio(weights, observed.ravel()[entries.tails]), 0)
+
+        # The last key is above all others, so every search ends on one.
+        self.keys, places = np.unique(np.append(entries.keys, tail_count << 32), return_inverse=True)
+        self.before = np.append(0, np.bincount(places[:-1], shares, len(self.keys)).cumsum())
+        self.starts = np.searchsorted(self.keys, np.arange(tail_count + 1) << 32)
+        self.span = span
+
+    def medians(self, entries: _Entries, coins: np.ndarray) -> np.ndarray:
+        """Each value, or the other group's at the same quantile if that is nearer zero."""
+        order = np.argsort(entries.keys)  # Searches in order are several times quicker.
+        values, _, tails, keys = (part[order] for part in entries)
+        places = np.searchsorted(self.keys, keys)
+        tied = (self.before[places + 1] - self.before[places]) * (self.keys[places] == keys)
+        further_out = self.before[places] - self.before[self.starts[tails]] + coins[order] * tied
 
         others = tails ^ 1
-        matches = np.searchsorted(self._before, self._before[self._starts[others]] + further_out, side="right") - 1
-        sizes = (_LOW_HALF - (self._keys & _LOW_HALF)).astype(np.uint32).view(np.float32)
-        other_sizes = np.where(matches < self._starts[others + 1], sizes[matches], 0)
-        moves = (other_sizes < abs(values).astype(np.float32)) & self._is_comparable[tails]
-        targets = np.where(moves, np.copysign(other_sizes, values), values)
+        matches = np.searchsorted(self.before[:-1], self.before[self.starts[others]] + further_out, side="right") - 1
+        sizes = (_LOW_HALF - (self.keys[matches] & _LOW_HALF)).astype(np.uint32).view(np.float32)
+        sizes[matches >= self.starts[others + 1]] = 0
+        values = values.astype(np.float32)  # Rounded alike, so that the last digits do not tell which were moved.
+        moves = (sizes < abs(values)) & self.is_comparable[tails]
+        medians = np.empty_like(values)
+        medians[order] = np.where(moves, np.copysign(sizes, values), values)
+        return medians
 
-        blended = (1 - self.repair_level) * values + self.repair_level * targets
-        repaired = sparse.csr_matrix((np.where(moves, blended, values), matrix.indices, matrix.indptr), matrix.shape)
-        return repaired if sparse.issparse(X) else repaired.toarray()
+
+def _by_column(X: Any) -> Any:
+    columns = (X if sparse.issparse(X) else to_sparse(X)).tocsc(copy=True)
+    columns.sum_duplicates()
+    columns.eliminate_zeros()
+    return columns
 
 
-def _find_entries(X: Any, groups: np.ndarray) -> _Entries:
-    if sparse.issparse(X):
-        matrix = X.copy()
-        matrix.sum_duplicates()
-        matrix.eliminate_zeros()
-    else:
-        matrix = to_sparse(X)
-    rows = np.repeat(np.arange(X.shape[0]), np.diff(matrix.indptr))
-    tails = 4 * matrix.indices.astype(np.int64) + 2 * (matrix.data < 0) + groups[rows]
+def _find_entries(span: range, columns: Any, groups: np.ndarray) -> _Entries:
+    starts = columns.indptr[span.start : span.stop + 1]
+    values, rows = columns.data[starts[0] : starts[-1]], columns.indices[starts[0] : starts[-1]]
+    tails = np.repeat(4 * np.arange(len(span)), np.diff(starts)) + 2 * (values < 0) + groups[rows]
     # The bits of positive floats sort as the floats do.
-    return _Entries(
-        matrix, rows, tails, (tails << 32) + _LOW_HALF - abs(matrix.data).astype(np.float32).view(np.uint32)
-    )
-
-
-def _distinct(keys: np.ndarray) -> np.ndarray:
-    """As `np.unique`, which hashes whole numbers and is slower for it."""
-    ordered = np.sort(keys)
-    return ordered[np.diff(ordered, prepend=-1) > 0]
+    return _Entries(values, rows, tails, (tails << 32) + _LOW_HALF - abs(values).astype(np.float32).view(np.uint32))

@@ -1,4 +1,4 @@
-"""The meta fair classifier (Celis, Huang, Keswani and Vishnoi 2019), on AIF360's Gaussian model of the rows."""
+"""The meta fair classifier (Celis, Huang, Keswani and Vishnoi 2018), on AIF360's Gaussian model of the rows."""
 
 from typing import Any, ClassVar
 

@@ -44,7 +44,7 @@ class PostProcessor(Wrapper):
         if self.folds:
             held_sets = [turns % self.folds == fold for fold in range(min(self.folds, len(order)))]
         else:
-            held_sets = [turns * self.holdout % 1 < self.holdout]
+            held_sets = [np.diff(np.floor(turns * self.holdout), prepend=-1) > 0]
 
         scores, scored = [], []
         for is_held in held_sets:

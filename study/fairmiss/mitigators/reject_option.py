@@ -85,8 +85,9 @@ class RejectOption(PostProcessor):
         centres = np.linspace(self.low_class_thresh, self.high_class_thresh, self.num_class_thresh)[:, None]
         margins = np.minimum(centres, 1 - centres) * np.linspace(0, 1, self.num_ROC_margin)
         totals = rows.totals()[..., None, None]
-        is_first_ahead = self._gaps(_selected(rows, scores, np.stack([centres, centres])), totals) > self.metric_ub
-        margins = np.where(is_first_ahead, -margins, margins)
+        plain_gaps = self._gaps(_selected(rows, scores, np.stack([centres, centres])), totals)
+        # The margin favours the first group, unless that is too far ahead already, or the gap is undefined.
+        margins *= np.select([np.isnan(plain_gaps), plain_gaps > self.metric_ub], [0, -1], 1)
         thresholds = np.stack([centres - margins, centres + margins])
 
         selected = _selected(rows, scores, thresholds)
