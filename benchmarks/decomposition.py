@@ -77,10 +77,9 @@ def main():
         print("\n| 200 refits, 100,000 test rows | wall time | parent | one worker | all |\n" + "|---" * 5 + "|")
         for label, favorable in (("passed", "favorable = true"), ("rating", "")):
             usage, *_ = decompose(folder, label, LARGE.format(label=label, favorable=favorable), options.jobs)
+            memory = " | ".join(f"{megabytes:.0f} MB" for megabytes in usage[1:])
             print(
-                f"| {'error rate' if favorable else 'squared error'} | {usage.seconds:.1f} s "
-                f"| {usage.parent_megabytes:.0f} MB | {usage.worker_megabytes:.0f} MB | {usage.total_megabytes:.0f} MB |",
-                flush=True,
+                f"| {'error rate' if favorable else 'squared error'} | {usage.seconds:.1f} s | {memory} |", flush=True
             )
 
 

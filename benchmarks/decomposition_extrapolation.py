@@ -60,10 +60,10 @@ def main():
                     [each["fitted_loss"].sel(multiple=multiple, side=side) for each in small]
                 )
                 last = np.array([each["curve_loss"].sel(share=0.8, side=side, statistic="estimate") for each in small])
+                errors = f"{(foretold - truth).mean():+.4f} | {abs(foretold - truth).mean():.4f}"
                 print(
-                    f"| {name} | {multiple * len(parts[0]):,.0f} | {side} | {truth:.4f} | {(foretold - truth).mean():+.4f} "
-                    f"| {abs(foretold - truth).mean():.4f} | {abs(last - truth).mean():.4f} "
-                    f"| {((low <= truth) & (truth <= high)).sum()} of {PARTS} |",
+                    f"| {name} | {multiple * len(parts[0]):,.0f} | {side} | {truth:.4f} | {errors} "
+                    f"| {abs(last - truth).mean():.4f} | {((low <= truth) & (truth <= high)).sum()} of {PARTS} |",
                     flush=True,
                 )
         fits = np.ravel([each["curve_fit"] for each in small])

@@ -126,7 +126,7 @@ def test_the_cluster_that_hides_the_gap_is_ranked_first_and_described():
     y = random.random(rows) < np.where((ward == "cardiac") & (frame["sex"] == 0), 0.6, 1)
     model = make_pipeline(make_column_transformer(("passthrough", ["age"])), LogisticRegression())
     results = decomposed(model, frame, y, frame["sex"], clusters=3, refits=5)
-    first = results.isel(cluster=results["cluster_rank"].values.argmin())
+    first = results.isel(cluster=np.nanargmin(results["cluster_rank"]))
     assert (
         first["cluster_words"]
         .item()
@@ -142,7 +142,7 @@ def test_where_no_cluster_has_a_gap_the_first_ranked_shows_none():
         random = np.random.default_rng(seed)
         X, y = random.normal(size=(4000, 2)), random.normal(size=4000)
         results = decomposed(DummyRegressor(), X, y, np.arange(4000) % 2, clusters=25, refits=5)
-        _, _, low, high = results["cluster_loss"].isel(cluster=results["cluster_rank"].values.argmin()).sel(side="gap")
+        _, _, low, high = results["cluster_loss"].isel(cluster=np.nanargmin(results["cluster_rank"])).sel(side="gap")
         is_clear.append(not low < 0 < high)
     assert sum(is_clear) <= 2
 
@@ -161,7 +161,7 @@ def test_a_list_of_texts_is_clustered_by_topic_and_can_be_reported(tmp_path):
     results = fairmiss.decompose_estimator(
         model, texts, y, sensitive_features=privileged, clusters=3, refits=5, curve_shares=[]
     )
-    first = results["cluster_words"][0, results["cluster_rank"][0, 0, 0].values.argmin()].item()
+    first = results["cluster_words"][0, np.nanargmin(results["cluster_rank"][0, 0, 0])].item()
     assert set(first.removeprefix("text with: ").split(", ")) == set(topics[1])
     assert first in fa.report(results, tmp_path).read_text(encoding="utf-8")
 

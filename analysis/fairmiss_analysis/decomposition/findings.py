@@ -10,8 +10,8 @@ from fairmiss_analysis.decomposition.tables import tidy
 from fairmiss_analysis.reporting.formatting import counted, listed, percent, with_interval
 
 #: In words, the terms that add up to the loss where the truth is known, and where it is not.
-STACK = {"noise": "noise", "net_bias": "bias", "net_variance": "variance"}
-STACK_WITHOUT_TRUTH = {"main_loss": "bias and noise", "net_variance": "variance"}
+STACK = {"noise": "noise", "net_bias": "net bias", "net_variance": "net variance"}
+STACK_WITHOUT_TRUTH = {"main_loss": "bias and noise", "net_variance": "net variance"}
 _NEARLY_CONSTANT, _ENOUGH_REFITS = 0.01, 10
 
 

@@ -82,6 +82,8 @@ def _section(results: xr.Dataset, dataset: str, tables: dict[str, pd.DataFrame],
         shown["inflation"] = _side_by_side(changes[is_shown & (changes["rate"] > 0)])
     if "models" in shown:
         shown["models"] = _side_by_side(shown["models"])
+    if "power_laws" in shown:  # Alpha's interval spans orders of magnitude, and tells a reader nothing.
+        shown["power_laws"] = shown["power_laws"].drop(columns=["alpha", "alpha_low", "alpha_high"])
     if "rows_needed" in shown:
         shown["rows_needed"] = _rows_in_words(shown["rows_needed"])
     return {

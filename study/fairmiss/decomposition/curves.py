@@ -14,6 +14,8 @@ PINNED, LOOSE, FLAT, MISFIT, TOO_FEW = "pinned down", "not pinned down", "flat",
 _EXPONENTS = np.geomspace(0.1, 2, 120)
 #: A point is off the curve if it misses by this many standard errors, and by this share of the losses' range.
 _OFF_BY_ERRORS, _OFF_BY_SHARE = 3.5, 0.1
+#: A curve is flat if it has not been seen to fall, and can fall by no more than this share of the loss.
+_NEGLIGIBLE_SHARE = 0.05
 
 
 class PowerLaw(NamedTuple):
@@ -62,10 +64,9 @@ def judge_fit(rows: np.ndarray, losses: Estimate, draws: np.ndarray, laws: Power
     allowed = np.maximum(_OFF_BY_ERRORS * misses[1:].std(axis=0), _OFF_BY_SHARE * np.ptp(losses.value))
     if (abs(misses[0]) > allowed + 1e-12).any():
         return MISFIT
-    fall = losses[0] - losses[-1]
+    fall, tail = losses[0] - losses[-1], (1 - LEVEL) / 2
+    least, most = np.quantile(laws.alpha[1:] * rows[-1] ** -laws.beta[1:], [tail, 1 - tail])  # Still to fall.
     if not fall.is_positive():
-        return FLAT
-    tail = (1 - LEVEL) / 2
-    still_to_fall = np.ptp(np.quantile(laws.alpha[1:] * rows[-1] ** -laws.beta[1:], [tail, 1 - tail]))
+        return FLAT if most <= _NEGLIGIBLE_SHARE * losses.value[-1] else LOOSE
     is_at_bound = np.mean(laws.beta[1:] == _EXPONENTS[0]) > tail
-    return LOOSE if is_at_bound or still_to_fall > fall.value else PINNED
+    return LOOSE if is_at_bound or most - least > fall.value else PINNED

@@ -27,6 +27,13 @@ class Evidence:
     def scorer(self) -> Scorer:
         return self.scorer_for(self.seeds)
 
+    @cached_property
+    def clusters(self) -> list[tuple[str, np.ndarray]]:
+        """Each cluster's words, and which of the design's scored rows are in it."""
+        partitions = [(unpack(each["labels"]), each["words"]) for each in (self.survey or {}).get("partitions", [])]
+        clusters = [(words, labels == number) for labels, each in partitions for number, words in enumerate(each)]
+        return [(words, is_inside) for words, is_inside in clusters if is_inside.any()]
+
     def scorer_for(self, seeds: list[int]) -> Scorer:
         design, rows = self.design, self.design.test_rows
         truth = None if design.truth is None else design.truth[rows] - design.centre

@@ -14,7 +14,8 @@ from fairmiss.decomposition.evidence import Evidence
 from fairmiss.decomposition.layout import Sheet
 from fairmiss.decomposition.noise import NoiseBounds
 from fairmiss.decomposition.packing import unpack
-from fairmiss.decomposition.scoring import FEWEST_ROWS, Refits, members_of
+from fairmiss.decomposition.ranking import rank_clusters
+from fairmiss.decomposition.scoring import FEWEST_ROWS, Refits
 from fairmiss.decomposition.verdict import CANNOT_TELL, causes, judge
 
 _DEFAULT_TARGET = 0.01
@@ -43,7 +44,7 @@ def tabulate(datasets: list[Evidence], axes: Axes) -> xr.Dataset:
         reference=axes.models,
         measure=list(dict.fromkeys(measure for each in datasets for measure in each.scorer.measures)),
         share=curve_shares(options),
-        cluster=list(range(max(len(_clusters(each)) for each in datasets))),
+        cluster=list(range(max(len(each.clusters) for each in datasets))),
     )
     for evidence in datasets:
         _write_sizes(sheet, evidence)
@@ -59,7 +60,7 @@ def _write_sizes(sheet: Sheet, evidence: Evidence) -> None:
     constant = 0.0 if scorer.is_numeric else design.label[design.pool].mean() > 0.5
     sheet["constant_loss", name] = scorer.mean((scorer.label - constant) ** 2).value[0]
     sheet["target_gap", name] = _target(evidence)
-    for cluster, (words, is_inside) in enumerate(_clusters(evidence)):
+    for cluster, (words, is_inside) in enumerate(evidence.clusters):
         sheet["cluster_words", name, cluster] = words
         sheet["cluster_rows", name, cluster] = (scorer.members[0] & is_inside[: len(scorer.label)]).sum(axis=-1)
 
@@ -68,13 +69,6 @@ def _target(evidence: Evidence) -> float:
     design = evidence.design
     scale = design.label[design.pool].var() if evidence.scorer.is_numeric else 1
     return design.options.target_gap or _DEFAULT_TARGET * scale
-
-
-def _clusters(evidence: Evidence) -> list[tuple[str, np.ndarray]]:
-    """Each cluster's words, and which of the scored rows are in it."""
-    partitions = [(unpack(each["labels"]), each["words"]) for each in (evidence.survey or {}).get("partitions", [])]
-    clusters = [(words, labels == number) for labels, each in partitions for number, words in enumerate(each)]
-    return [(words, is_inside) for words, is_inside in clusters if is_inside.any()]
 
 
 def _write_model(sheet: Sheet, evidence: Evidence, axes: Axes, model: str) -> tuple[int, _Terms] | None:
@@ -87,7 +81,7 @@ def _write_model(sheet: Sheet, evidence: Evidence, axes: Axes, model: str) -> tu
     if refits := evidence.refits(MAIN, axes.imputer, model):
         main = len(refits.seeds), scorer.terms(refits)
         sheet["selection_rate", name, model] = np.nan if scorer.is_numeric else refits.predictions.mean()
-        _write_clusters(sheet, evidence, model, refits, evidence.ranking_losses(axes.imputer, model))
+        _write_clusters(sheet, evidence, axes.imputer, model, refits)
     if evidence.design.options.curve_shares:
         _write_curves(sheet, evidence, axes.imputer, model)
     for imputer in axes.imputers:
@@ -141,22 +135,14 @@ def _write_verdicts(sheet: Sheet, evidence: Evidence, baselines: dict[str, tuple
             sheet["verdict", name, model, measure], sheet["reason", name, model, measure] = verdict
 
 
-def _write_clusters(sheet: Sheet, evidence: Evidence, model: str, refits: Refits, ranking: np.ndarray) -> None:
-    """Rows of the pool rank the clusters and the test rows measure them, so the widest gap is not overstated."""
-    design, scorer, clusters = evidence.design, evidence.scorer, _clusters(evidence)
-    members = members_of(design.label[design.ranking_rows], design.privileged[design.ranking_rows]) & ~np.isnan(ranking)
-    widths = np.full((len(scorer.measures), len(clusters)), np.nan)
-    for cluster, (_, is_inside) in enumerate(clusters):
-        in_test, in_pool = np.split(is_inside, [len(scorer.label)])
-        loss, counted = scorer.loss(refits, in_test).with_gap().summary(), members & in_pool
-        means = counted @ np.nan_to_num(ranking) / counted.sum(axis=-1).clip(1)
-        for place, measure in enumerate(scorer.measures):
-            sheet["cluster_loss", evidence.name, model, measure, cluster] = loss[place]
-            if counted[place].sum(axis=-1).min() >= FEWEST_ROWS and not np.isnan(loss[place]).any():
-                widths[place, cluster] = abs(means[place, 0] - means[place, 1])
-    for measure, each in zip(scorer.measures, widths, strict=True):
-        for rank, cluster in enumerate(np.argsort(-each, kind="stable")[: np.isfinite(each).sum()], start=1):
-            sheet["cluster_rank", evidence.name, model, measure, cluster] = rank
+def _write_clusters(sheet: Sheet, evidence: Evidence, imputer: str, model: str, refits: Refits) -> None:
+    if not evidence.clusters:
+        return
+    losses, ranks = rank_clusters(evidence, refits, evidence.ranking_losses(imputer, model))
+    for place, measure in enumerate(evidence.scorer.measures):
+        for cluster in range(len(evidence.clusters)):
+            sheet["cluster_loss", evidence.name, model, measure, cluster] = losses[cluster, place]
+            sheet["cluster_rank", evidence.name, model, measure, cluster] = ranks[cluster, place]
 
 
 def _write_curves(sheet: Sheet, evidence: Evidence, imputer: str, model: str) -> None:

@@ -77,8 +77,12 @@ def judge(
             "only. If so, even the best model of these columns would leave a gap.",
         )
     else:
-        doubt = "The groups' bounds on the noise overlap, so it may be bias or noise."
-    mend = "No other model here halves the gap." if rivals else "Add a more flexible model, or one with per_group."
+        doubt = "The bounds on the noise do not tell the groups apart, so it may be either."
+    mend = (
+        "No other model here is shown to halve the gap."
+        if rivals
+        else "Add a more flexible model, or one with per_group."
+    )
     return Verdict(CANNOT_TELL, f"{facts} {doubt} {mend}")
 
 
