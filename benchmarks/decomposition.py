@@ -65,7 +65,7 @@ def main():
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         print("\n| Adult, 50 refits | fits | wall time | processor time | in the model | share |\n" + "|---" * 6 + "|")
-        for model, curves in (("forest", False), ("boosted_trees", True), ("logistic", True)):
+        for model, curves in (("forest", False), ("logistic", True)):
             text = ADULT.format(model=model, options="" if curves else "curve_shares = []")
             usage, total, seconds = decompose(folder, model, text, options.jobs)
             print(

@@ -41,6 +41,7 @@ def stacked_terms(one: xr.Dataset, measure: str) -> Figure:
     gaps.set(xlabel="gap: unprivileged minus privileged", yticks=[])
     for ax in (bars, gaps):
         ax.set_ylim(len(models) - 0.5, -0.5)
+        ax.locator_params(axis="x", nbins=5)
     figure.legend(loc="outside upper center", ncols=4)
     return figure
 
@@ -105,6 +106,7 @@ def inflation(one: xr.Dataset, model: str) -> Figure:
             _whiskers(ax, changes.sel(term=term, side=group), np.arange(len(names)) + 0.3 * position - 0.15, **style)
         ax.axvline(0, color=GREY, linewidth=0.6)
         ax.set_yticks(range(len(names)), names)
+        ax.locator_params(axis="x", nbins=4)
         ax.set(xlabel=f"change in {words}", ylim=(len(names) - 0.5, -0.5))
     figure.legend(loc="outside upper center", ncols=2, title=f"At a rate of {percent(rate, None)}")
     return figure

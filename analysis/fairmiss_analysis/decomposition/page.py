@@ -73,7 +73,8 @@ def _section(results: xr.Dataset, dataset: str, tables: dict[str, pd.DataFrame],
     shown["verdicts"] = own["verdicts"][own["verdicts"]["measure"] != measure]
     if "terms" in own:
         terms = own["terms"][own["terms"]["term"].isin(_TERMS_SHOWN)]
-        if not json.loads(results.attrs.get("datasets", "{}")).get(dataset, {}).get("rows", {}).get("incomplete"):
+        # With nothing to impute, every imputer has the same terms.
+        if len(terms.drop(columns="imputer").drop_duplicates()) * results.sizes["imputer"] == len(terms):
             terms = _where(terms, imputer=results.attrs["imputer"])
         shown["terms"], shown["class_terms"] = _where(terms, measure=measure), terms[terms["measure"] != measure]
     if "inflation" in shown:

@@ -35,7 +35,8 @@ def cluster_text(documents: list[str], known: int, count: int, seed: int) -> tup
         terms = vectorizer.fit_transform(documents[:known])
     except ValueError:  # There are no words but the commonest.
         return np.zeros(len(documents) - known), []
-    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # Rough topics will do.
+    # Rough topics will do. And where they fit exactly, rounding can put the squared error below 0.
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning), np.errstate(invalid="ignore"):
         topics = NMF(min(count, *terms.shape), init="nndsvd", random_state=seed).fit(terms)
         weights = topics.transform(vectorizer.transform(documents[known:]))
     weights *= np.linalg.norm(topics.components_, axis=1)
@@ -58,13 +59,16 @@ def describe(columns: pd.DataFrame, inside: np.ndarray) -> str:
 
 def _traits(name: str, column: pd.Series, inside: np.ndarray) -> list[tuple[float, str]]:
     """Each way in which the column differs, with its size: a standardised difference, or for shares Cohen's h."""
-    traits, sides = [], (column[inside], column[~inside])
-    shares = {"missing": [side.isna().mean() for side in sides]}
+    is_missing = column.isna().to_numpy()
+    traits, shares = [], {"missing": (is_missing[inside].mean(), is_missing[~inside].mean())}
     if column.dtype == "category":
-        here, there = (side.value_counts(sort=False) / len(side) for side in sides)
-        shares |= {f'"{level}"': [here[level], there[level]] for level in here.nlargest(10).index}
-    elif all(side.count() for side in sides) and (spread := column.std()) > 0:
-        here, there = (side.mean() for side in sides)
+        codes, levels = column.cat.codes.to_numpy(np.intp) + 1, column.cat.categories
+        here, there = (
+            np.bincount(codes[side], minlength=len(levels) + 1)[1:] / side.sum() for side in (inside, ~inside)
+        )
+        shares |= {f'"{levels[code]}"': (here[code], there[code]) for code in np.argsort(-here)[:10]}
+    elif max(shares["missing"]) < 1 and (spread := column.std()) > 0:
+        here, there = (np.nanmean(column.to_numpy()[side]) for side in (inside, ~inside))
         means = f"mean {_number(here, spread)} against {_number(there, spread)}"
         traits.append((abs(here - there) / spread, f"{name} is {'high' if here > there else 'low'} ({means})"))
     for level, (here, there) in shares.items():

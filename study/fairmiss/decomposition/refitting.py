@@ -12,7 +12,7 @@ from sklearn.base import is_classifier
 
 from fairmiss.decomposition.design import MAIN, SURVEY, Condition, Design
 from fairmiss.decomposition.regressors import as_regressor
-from fairmiss.decomposition.workload import RefitWorkload, design_of
+from fairmiss.decomposition.workload import RefitWorkload
 from fairmiss.errors import NotApplicable, StudyError
 from fairmiss.mitigators.delegating import ask, fit_on, input_tags
 from fairmiss.mitigators.rows import Rows
@@ -50,7 +50,7 @@ def perform(workload: RefitWorkload, task: Task) -> Iterator[Record]:
         found, record = attempt({}, _survey, workload, name)
         yield record | (found or {})
         return
-    design = design_of(workload, name)
+    design = workload.designs[name]
     tables, from_holes = attempt({}, _tables, workload, name, condition)
     rows = design.training_rows(condition, first.seed)
     for imputer, cells in groupby(task.cells, key=lambda cell: cell.imputer):
@@ -90,7 +90,7 @@ def _check_regressor(model: Model) -> None:
 @lru_cache(maxsize=1)
 def _tables(workload: RefitWorkload, name: str, condition: Condition) -> _Tables:
     """The holes are drawn once, as part of the table. Drawn again for each refit, they would pass for its variance."""
-    dataset, design = workload.datasets[name], design_of(workload, name)
+    dataset, design = workload.datasets[name], workload.designs[name]
     if (plan := workload.plans[name].get(condition[0])) is None:
         return _Tables(dataset.take(design.pool), dataset.take(design.rows_to_predict(condition)), None)
     holed = add_holes(dataset, plan, design.is_test, condition[1], design.options.split_seed)
@@ -111,9 +111,8 @@ def _refit(
     completions: list[Completion],
 ) -> Record:
     is_numeric = tables.pool.outcome is not None
-    model = as_regressor(model) if is_numeric else model
     for each in completions:  # Encoding is no part of the model's time.
-        each.matrices(model.allows_sparse)
+        each.matrices(model.allows_sparse and not is_numeric)
     started = time.process_time()
     if is_numeric:
         predictions = np.mean([_regress(model, seed, each) for each in completions], axis=0)
@@ -125,14 +124,17 @@ def _refit(
 
 
 def _regress(model: Model, seed: int, completion: Completion) -> np.ndarray:
-    estimator, (train, test) = build(model, seed), (each.copy() for each in completion.matrices(allow_sparse=False))
+    estimator = build(as_regressor(model), seed)
+    train, test = (each.copy() for each in completion.matrices(allow_sparse=False))
     if np.isnan(train.sum() + test.sum()) and not input_tags(estimator).allow_nan:
         raise NotApplicable(f"The imputer leaves holes, which {type(estimator).__name__} cannot take.")
     np.random.seed(stream_seed(seed, "global"))  # noqa: NPY002 (for what `random_state` does not reach)
     outcome: Any = completion.train.outcome
-    rows = Rows(train, outcome, completion.train.privileged.astype(int), completion.weights)
+    # The defaults of the support vector machine and the network suit a label of unit scale.
+    centre, scale = (outcome.mean(), outcome.std() or 1) if model.built_in else (0, 1)
+    rows = Rows(train, (outcome - centre) / scale, completion.train.privileged.astype(int), completion.weights)
     fit_on(estimator, rows, stream(seed, "resample"))
-    return ask(estimator, "predict", test, completion.test.privileged.astype(int)).ravel()
+    return centre + scale * ask(estimator, "predict", test, completion.test.privileged.astype(int)).ravel()
 
 
 def _survey(workload: RefitWorkload, name: str) -> Record:
@@ -146,5 +148,5 @@ def _survey(workload: RefitWorkload, name: str) -> Record:
     of_group = [column for column in columns if fold(column) in map(fold, workload.group_columns[name])]
     index = pd.RangeIndex(len(dataset.values))
     return survey(
-        design_of(workload, name), pd.DataFrame(columns, index), pd.DataFrame(dataset.documents, index), of_group
+        workload.designs[name], pd.DataFrame(columns, index), pd.DataFrame(dataset.documents, index), of_group
     )

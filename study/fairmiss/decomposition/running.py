@@ -3,7 +3,7 @@
 import logging
 from dataclasses import fields
 from os import PathLike
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import xarray as xr
@@ -13,7 +13,7 @@ from fairmiss.decomposition.design import CURVE, LOPSIDED, MAIN, SURVEY, Conditi
 from fairmiss.decomposition.evidence import Evidence
 from fairmiss.decomposition.regressors import as_regressor
 from fairmiss.decomposition.results import Axes, tabulate
-from fairmiss.decomposition.workload import RefitWorkload, design_of
+from fairmiss.decomposition.workload import RefitWorkload
 from fairmiss.errors import StudyError
 from fairmiss.running.agenda import Agenda
 from fairmiss.running.definitions import define
@@ -82,7 +82,7 @@ def _check(study: Study, workload: RefitWorkload) -> None:
         problems.add(f"[mechanism.{name}]", "decompose uses this name itself. Rename the mechanism.")
     for name, dataset in workload.datasets.items():
         with problems.at(f"[dataset.{name}]"):
-            design = design_of(workload, name)
+            design = workload.designs[name]
             design.check()
             if seeds * len(design.test_rows) > MOST_PREDICTIONS:
                 raise StudyError(
@@ -123,7 +123,7 @@ def _with_pooled_twins(study: Study) -> Study:
 
 
 def _agenda(study: Study, workload: RefitWorkload) -> Agenda:
-    grid, designs = study.grid, [design_of(workload, name) for name in study.grid.datasets]
+    grid, designs = study.grid, workload.designs.values()
     holes = [(mechanism, rate) for mechanism in grid.mechanisms for rate in grid.rates if rate]
     for_curves = list(dict.fromkeys(condition for design in designs for condition in design.for_curves))
     agenda = Agenda(study, [MAIN, *holes, _survey(study), *for_curves])
@@ -150,4 +150,4 @@ def _evidence(step: Step, journal: Journal, name: str, axes: Axes) -> Evidence:
 
     seeds, incomplete = step.agenda.seeds, step.workload.datasets[name].row_counts["incomplete"]
     survey = fetch(_survey(step.study), axes.imputer, axes.models[0], seeds[0])
-    return Evidence(name, design_of(step.workload, name), seeds, fetch, survey, bool(incomplete))
+    return Evidence(name, cast(RefitWorkload, step.workload).designs[name], seeds, fetch, survey, bool(incomplete))

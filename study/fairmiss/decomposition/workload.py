@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property
 
 from fairmiss.decomposition.design import Design
 from fairmiss.running.workload import Record, Task, Workload
 from fairmiss.spec.decompose import Decompose
 from fairmiss.stages.splitting import choose_test_rows
+from fairmiss.tables.dataset import Dataset
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,10 +22,11 @@ class RefitWorkload(Workload):
 
         return perform(self, task)
 
+    @cached_property
+    def designs(self) -> dict[str, Design]:
+        return {name: self._design(dataset) for name, dataset in self.datasets.items()}
 
-@lru_cache(maxsize=8)
-def design_of(workload: RefitWorkload, name: str) -> Design:
-    dataset, options = workload.datasets[name], workload.options
-    label = dataset.favorable if dataset.outcome is None else dataset.outcome
-    is_test = choose_test_rows(dataset, workload.split, options.split_seed)
-    return Design(label, dataset.privileged, dataset.truth, dataset.clusters, is_test, options)
+    def _design(self, dataset: Dataset) -> Design:
+        label = dataset.favorable if dataset.outcome is None else dataset.outcome
+        is_test = choose_test_rows(dataset, self.split, self.options.split_seed)
+        return Design(label, dataset.privileged, dataset.truth, dataset.clusters, is_test, self.options)
