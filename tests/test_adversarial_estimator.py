@@ -127,3 +127,28 @@ def test_compiled_code_is_cached_where_the_package_cannot_be_written_and_follows
         callee.write("# changed\n")
     assert cache_hits(tmp_path / "cache") == 0
     assert cache_hits(package / "adversarial" / "__pycache__") == 0
+
+
+def test_equal_weights_change_nothing(data):
+    X, y, sex = data
+    model = AdversarialDebiasing(num_epochs=2, random_state=0)
+    plain = clone(model).fit(X, y, sensitive_features=sex).decision_function(X)
+    weighted = model.fit(X, y, sensitive_features=sex, sample_weight=np.full(len(y), 0.25)).decision_function(X)
+    np.testing.assert_array_equal(weighted, plain)
+
+
+def test_neither_loss_sees_a_row_of_no_weight(data):
+    X, y, sex = data
+    weights, model = np.arange(len(y)) % 2, AdversarialDebiasing(num_epochs=2, random_state=0)
+    honest = clone(model).fit(X, y, sensitive_features=sex, sample_weight=weights).decision_function(X)
+    model.fit(
+        X, y.where(weights > 0, "refused"), sensitive_features=sex.where(weights > 0, "male"), sample_weight=weights
+    )
+    np.testing.assert_array_equal(model.decision_function(X), honest)
+
+
+@pytest.mark.parametrize("engine", ["numba", "tensorflow"])
+def test_with_nothing_to_go_on_it_learns_the_weighted_share(engine):
+    X, y = np.ones((512, 1)), np.arange(512) % 2
+    model = AdversarialDebiasing(debias=False, num_epochs=30, engine=engine, random_state=0)
+    assert model.fit(X, y, sample_weight=1 + 3 * y).predict_proba(X)[0, 1] == pytest.approx(0.8, abs=0.03)

@@ -14,6 +14,9 @@ from sklearn.utils import InputTags, get_tags
 
 from fairmiss.mitigators.rows import Rows
 
+#: Whole weights repeat their rows, unless that would multiply the rows by more than this.
+_MOST_GROWTH = 4
+
 
 def takes(estimator: Any, method: str, argument: str) -> bool:
     kind: type = type(estimator)
@@ -82,10 +85,11 @@ def resample(weights: np.ndarray, generator: np.random.Generator) -> np.ndarray:
 
     That adds far less noise than independent draws. Weights that count a bootstrap's draws give back just those.
     """
-    is_counts = (weights == np.round(weights)).all() and weights.sum() <= 4 * len(weights)
-    ends = np.cumsum(weights if is_counts else weights * len(weights) / weights.sum())
-    counts = np.diff(np.floor(ends + generator.random()), prepend=0).astype(int)
-    return np.repeat(np.arange(len(weights)), counts)
+    if (weights == np.round(weights)).all() and weights.sum() <= _MOST_GROWTH * len(weights):
+        return np.repeat(np.arange(len(weights)), weights.astype(int))
+    order = generator.permutation(len(weights))  # Or else a pattern in the rows' order would round them all alike.
+    ends = np.cumsum(weights[order]) * (len(weights) / weights.sum())
+    return np.sort(np.repeat(order, np.diff(np.floor(ends + generator.random()), prepend=0).astype(int)))
 
 
 def ask(estimator: Any, method: str, X: Any, groups: Any) -> np.ndarray:

@@ -1,12 +1,12 @@
 """The table `[model.NAME]`, and the built-in models, mitigators and ensembles."""
 
-from collections.abc import Iterator
 from typing import Annotated, Any, Literal, NamedTuple, Self
 
 from pydantic import BeforeValidator, Field, StrictBool, field_validator, model_validator
 
 from fairmiss.errors import StudyError, unknown
 from fairmiss.spec.base import as_list
+from fairmiss.spec.combinations import find_faults
 from fairmiss.spec.methods import BuiltIn, Method
 
 
@@ -20,7 +20,7 @@ class BuiltInMitigator(NamedTuple):
 
 _ADVERSARIAL = "fairmiss.adversarial.estimator.AdversarialDebiasing"
 _HOME = "fairmiss.mitigators"
-_TEN = {
+_METHODS = {
     "reweighing": BuiltInMitigator(f"{_HOME}.reweighing.Reweighing", "pre"),
     "disparate_impact_remover": BuiltInMitigator(f"{_HOME}.disparate_impact_remover.DisparateImpactRemover", "pre"),
     "lfr": BuiltInMitigator(f"{_HOME}.lfr.LFR", "pre"),
@@ -32,8 +32,8 @@ _TEN = {
     "equalized_odds": BuiltInMitigator(f"{_HOME}.equalized_odds.EqualizedOdds", "post", decides=True),
     "reject_option": BuiltInMitigator(f"{_HOME}.reject_option.RejectOption", "post", decides=True),
 }
-MITIGATORS = {name: each for name, each in _TEN.items() if each.stage != "in"}
-IN_ESTIMATOR = [name for name in _TEN if name not in MITIGATORS]
+MITIGATORS = {name: each for name, each in _METHODS.items() if each.stage != "in"}
+IN_ESTIMATOR = [name for name in _METHODS if name not in MITIGATORS]
 MODELS = {
     "logistic": BuiltIn("sklearn.linear_model.LogisticRegression", {"max_iter": 1000}, sparse=True),
     "tree": BuiltIn("sklearn.tree.DecisionTreeClassifier"),
@@ -42,7 +42,7 @@ MODELS = {
     "knn": BuiltIn("sklearn.neighbors.KNeighborsClassifier"),
     "svm": BuiltIn("sklearn.svm.SVC", sparse=True),
     "mlp": BuiltIn(_ADVERSARIAL, {"debias": False}, sparse=True),
-    **{name: BuiltIn(_TEN[name].path, sparse=True) for name in IN_ESTIMATOR},
+    **{name: BuiltIn(_METHODS[name].path, sparse=True) for name in IN_ESTIMATOR},
 }
 ENSEMBLES = {
     name: f"fairmiss.ensembling.{name}.{name.title()}" for name in ("bagging", "boosting", "voting", "stacking")
@@ -115,12 +115,24 @@ class Model(Method):
 
     @property
     def is_mitigated(self) -> bool:
-        return bool(self.mitigator) or self._has_mitigated_estimator
+        return bool(self.mitigator) or self.has_mitigated_estimator
 
     @property
-    def _has_mitigated_estimator(self) -> bool:
+    def has_mitigated_estimator(self) -> bool:
         acts_in_estimator = str(self.use) in IN_ESTIMATOR and self.params.get("debias", True)
         return acts_in_estimator or any(part.is_mitigated for part in self.parts)
+
+    @property
+    def is_of_copies(self) -> bool:
+        return self.ensemble in DEFAULT_SIZES
+
+    @property
+    def decided_by(self) -> str | None:
+        """The mitigator that has the last word on who is selected, if one does."""
+        if self.ensemble and self.level != "ensemble":
+            return None
+        name = str((self.mitigator or self).use)
+        return name if name in _METHODS and _METHODS[name].decides else None
 
     @property
     def has_own_rule(self) -> bool:
@@ -176,55 +188,9 @@ class Model(Method):
 
     @model_validator(mode="after")
     def _makes_sense(self) -> Self:
-        if faults := list(self._ensemble_faults()) or list(self._mitigation_faults()):
+        if faults := find_faults(self):
             raise StudyError(" Also, ".join(faults))
         return self
-
-    def _ensemble_faults(self) -> Iterator[str]:
-        if not self.ensemble:
-            for key in ("ensemble_size", "ensemble_params", "members", "final", "passthrough", "level"):
-                if getattr(self, key) is not None:
-                    yield f"{key} describes an ensemble, but there is none. Add `ensemble`, or take {key} out."
-            return
-        if self.ensemble in DEFAULT_SIZES:
-            if self.members is not None or self.use is None:
-                yield f"{self.ensemble} is made of copies of one model. Name it in `use`, and give no `members`."
-        else:
-            if self.use is not None or self.params or len(self.members or []) < 2:
-                yield f"{self.ensemble} is of different models. List two or more `members`, and no `use` or `params`."
-            if self.ensemble_size:
-                yield f"the size of a {self.ensemble} ensemble is the number of its members. Take ensemble_size out."
-        for key in ("final", "passthrough"):
-            if getattr(self, key) and self.ensemble != "stacking":
-                yield f"only stacking has a final estimator, so {self.ensemble} has no use for {key}. Take it out."
-        for name in {"estimator", "estimators", "n_estimators", "final_estimator", "passthrough"} & {
-            *(self.ensemble_params or ())
-        }:
-            yield f"{name} is set by the model's own keys. Take it out of ensemble_params."
-        if any(part.threshold for part in self.parts):
-            yield "an ensemble uses its members' scores, so their thresholds would do nothing. Give it one instead."
-
-    def _mitigation_faults(self) -> Iterator[str]:
-        if self.level == "ensemble" and self._has_mitigated_estimator:
-            yield (
-                'level = "ensemble" mitigates the ensemble as a whole, but its estimators are mitigated already, and '
-                "mitigation is at one level, never both. An in-estimator method acts only at the estimator level."
-            )
-        elif self.level and not self.is_mitigated:
-            yield "level says where a mitigator acts, but there is none. Add `mitigator`, or take level out."
-        elif self.mitigator and any(member.mitigator for member in self.members or []):
-            yield "a member has a mitigator of its own, and would get this one too. Take one of them out."
-        if self.final and self.final.is_mitigated and not self.passthrough:
-            yield (
-                "a mitigated final estimator needs each row's group, but without passthrough it is given only the "
-                "members' scores. Add passthrough = true."
-            )
-        if self.per_group and (self._has_mitigated_estimator or self.level == "estimator"):
-            yield "per_group gives each estimator one group's rows, so its mitigator sees no gap. Take one out."
-        outermost = self.mitigator if self.mitigator and self.level != "estimator" else self
-        name = "" if outermost is self and self.ensemble else str(outermost.use)
-        if self.threshold and name in _TEN and _TEN[name].decides:
-            yield f"{name} settles who is selected, and another threshold would undo that. Take the threshold out."
 
     @field_validator("params")
     @classmethod
