@@ -1,4 +1,4 @@
-"""Loading a million-row CSV, up to a dataset that is ready to fit, beside `pandas.read_csv` alone."""
+"""A million-row CSV beside `pandas.read_csv`: loaded, and then also checked, coded and ready to fit."""
 
 import logging
 import tempfile
@@ -11,6 +11,7 @@ import pandas as pd
 import fairmiss
 from bench import arguments
 from fairmiss.running.workload import load_workload
+from fairmiss.tables.loading import load_columns
 
 
 def tables(rows):
@@ -48,19 +49,22 @@ def fastest(function, repeats):
 def compare(path, dialect, repeats):
     dataset = {"path": path, "label": "label", "favorable": "yes", "group": "sex", "privileged": "male"}
     study = fairmiss.Study(grid={"datasets": "d", "models": "logistic"}, dataset={"d": dataset})
-    return fastest(lambda: load_workload(study), repeats), fastest(lambda: pd.read_csv(path, **dialect), repeats)
+    steps = [
+        lambda: pd.read_csv(path, **dialect),
+        lambda: load_columns(study.datasets["d"], study.locate),
+        lambda: load_workload(study),
+    ]
+    return [fastest(step, repeats) for step in steps]
 
 
 if __name__ == "__main__":
-    options = arguments(__doc__, rows=1_000_000, repeats=3)
+    options = arguments(__doc__, rows=1_000_000, repeats=5)
     logging.disable(logging.WARNING)
-    print("| table | MB | fairmiss, s | pandas, s | ratio |")
+    print("| table | MB | pandas, s | loaded, s | ready to fit, s |")
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "table.csv")
         for name, frame, style, dialect in tables(options.rows):
             frame.to_csv(path, index=False, **style, **dialect)
-            ours, theirs = compare(path, dialect, options.repeats)
-            print(
-                f"| {name} | {path.stat().st_size / 1e6:.0f} | {ours:.2f} | {theirs:.2f} | {ours / theirs:.1f}x |",
-                flush=True,
-            )
+            theirs, *ours = compare(path, dialect, options.repeats)
+            times = " | ".join(f"{seconds:.2f} ({seconds / theirs:.1f}x)" for seconds in ours)
+            print(f"| {name} | {path.stat().st_size / 1e6:.0f} | {theirs:.2f} | {times} |", flush=True)

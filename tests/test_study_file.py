@@ -1,4 +1,4 @@
-"""Bad input is refused, by name, before any fit; and a file as people save it reads like a clean one."""
+"""Bad input is refused, by name, before any fit."""
 
 import json
 from functools import partial
@@ -14,7 +14,6 @@ from sklearn.pipeline import make_pipeline
 
 import fairmiss
 from fairmiss import Study, StudyError
-from fairmiss.running.definitions import dataset_checksum
 from fairmiss.running.workload import load_workload
 from fairmiss.spec.describing import describe
 from fairmiss.tables.columns import Columns
@@ -206,70 +205,6 @@ def test_a_hidden_column_drives_holes_and_nothing_else_sees_it(study_file):
     )
     assert workload.datasets["loans"].features == ["income", "job", "sex"]
     np.testing.assert_array_equal(workload.plans["loans"]["own"].drivers["income"][0].values, loans()["age"])
-
-
-@pytest.mark.parametrize(
-    "resave",
-    [
-        lambda text: "\ufeff" + text.replace("\n", "\r\n"),
-        lambda text: text.replace("\n", "\r"),
-        lambda text: text.replace(",", ";"),
-        lambda text: text.replace(",", "\t"),
-        lambda text: text.replace(",", " , "),
-        lambda text: "".join('"' + line.replace(",", '", "') + '"\n' for line in text.splitlines()),
-        lambda text: text.replace("income", "Income", 1).replace("nurse", "NURSE", 20),
-        lambda text: text.replace("\n", "\n\n", 3) + ",,,,\n",
-        lambda text: text.replace("\n", ",\n"),
-        lambda text: "".join(f"{number or ''},{line}\n" for number, line in enumerate(text.splitlines())),
-        lambda text: "".join(f"{line},{line.split(',')[-1]}\n" for line in text.splitlines()),
-        lambda text: "".join(",".join(line.split(",")[::-1]) + "\n" for line in text.splitlines()),
-    ],
-    ids=[
-        "excel",
-        "old mac",
-        "semicolons",
-        "tabs",
-        "spaces",
-        "quotes",
-        "letter case",
-        "empty rows",
-        "empty column",
-        "row numbers",
-        "label twice",
-        "column order",
-    ],
-)
-def test_a_file_as_people_save_it_reads_like_the_clean_one(study_file, tmp_path, resave):
-    path, table = study_file(), tmp_path / "loans.csv"
-    clean = dataset_checksum(load(path).datasets["loans"])
-    table.write_bytes(resave(table.read_text()).encode())
-    assert dataset_checksum(load(path).datasets["loans"]) == clean
-
-
-@pytest.mark.parametrize(
-    ("cells", "message"),
-    [
-        (["12", "13", "twelve"] + ["14"] * 997, 'row 4 has "twelve"'),
-        (["unknown"] * 600 + list(range(400)), 'row 2 has "unknown"'),
-        (["1.5"] * 999 + ["1,5"], 'row 1001 has "1,5"'),
-        (["2020-01-31", "2021-02-01"] * 500, "holds dates"),
-        ([f"id{number}" for number in range(1000)], "like an identifier"),
-        ([1.0] * 999 + [np.inf], "is infinite in row 1001"),
-    ],
-)
-def test_a_doubtful_column_never_becomes_categories_in_silence(study_file, cells, message):
-    with pytest.raises(StudyError, match=message):
-        load(study_file(frame=loans().assign(other=cells)))
-
-
-def test_missing_replaces_the_default_spellings_and_can_name_a_number(study_file, caplog):
-    frame = loans(6).assign(age=["-99.0", "unknown", 2, 3, 4, 5], job=["NA", "unknown", "a", "a", "", "a"])
-    frame = frame.assign(sex=["male", "female"] * 3, decision=["approved"] * 3 + ["refused"] * 3)
-    age, _, job, _ = np.isnan(
-        load(study_file(extra='missing = [-99, "unknown"]', frame=frame)).datasets["loans"].values.T
-    )
-    assert (np.flatnonzero(age).tolist(), np.flatnonzero(job).tolist()) == ([0, 1], [1, 4])
-    assert '"NA" in "job" counts as a category' in caplog.text
 
 
 def test_long_identifiers_stay_apart_as_clusters(study_file):

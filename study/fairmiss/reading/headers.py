@@ -8,7 +8,7 @@ from fairmiss.reading.table import Hints
 from fairmiss.spelling import fold
 
 #: How many of a file's first rows are looked at to learn its layout.
-SAMPLE_ROWS = 1000
+SAMPLE_ROWS = 300
 _LONGEST_TITLE = 100
 
 Rows = list[list[str]]

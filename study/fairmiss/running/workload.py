@@ -136,6 +136,10 @@ def _load_dataset(study: Study, name: str, problems: Problems) -> tuple[Dataset,
 
 
 def _check_split(dataset: Dataset, study: Study) -> None:
+    # Each stratum gives its share to within a row, so with this many of each class every side has some.
+    ratio, rarer = study.split.test_train_ratio, min(dataset.favorable.sum(), (~dataset.favorable).sum())
+    if dataset.clusters is None and rarer * min(ratio, 1) / (1 + ratio) > 2:
+        return
     for seed in seed_axis(study.grid.seeds[:1], study.split):
         is_test = choose_test_rows(dataset, study.split, seed)
         if not is_test.any() or len(np.unique(dataset.favorable[~is_test])) < 2:

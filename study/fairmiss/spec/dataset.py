@@ -20,7 +20,7 @@ class DatasetSpec(Section):
     path: Any = None
     data: pd.DataFrame | None = Field(default=None, exclude=True, repr=False)
     columns: Names | None = None
-    separator: Annotated[str, Field(min_length=1, max_length=1)] | None = None
+    separator: Annotated[str, Field(pattern=r"^[\t -~]$")] | None = None
     decimal: Literal[".", ","] | None = None
     encoding: str | None = None
     sheet: str | None = None

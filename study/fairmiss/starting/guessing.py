@@ -44,7 +44,7 @@ def read_rule(text: str, column: Column) -> Any:
 
 def guess_favorable(label: Column) -> Any:
     """A word that sounds good, or else the rarer of two classes, the commonest of many, or the higher numbers."""
-    values, counts = np.unique(label.values[~np.isnan(label.values)], return_counts=True)
+    values, counts = label.tally()
     if label.levels is None:
         return _plain(values[-1]) if len(values) <= _MOST_NUMBERS_AS_LEVELS else {"at_least": _middle(label)}
     good = [level for word in _GOOD for level in label.levels if fold(level) == word]
@@ -54,7 +54,7 @@ def guess_favorable(label: Column) -> Any:
 def guess_privileged(group: Column, label: Column, favorable: np.ndarray) -> Any:
     """Of the sizeable sides, the one with the favourable label most often."""
     is_known = ~np.isnan(group.values) & ~np.isnan(label.values)
-    values, counts = np.unique(group.values[is_known], return_counts=True)
+    values, counts = group.tally(is_known)
     if not len(values):
         raise StudyError(f'no row has both "{label.name}" and "{group.name}". Name another.')
     if group.levels is None and len(values) > _MOST_NUMBERS_AS_LEVELS:
@@ -68,7 +68,7 @@ def guess_privileged(group: Column, label: Column, favorable: np.ndarray) -> Any
 def most_telling(features: list[Column], favorable: np.ndarray) -> str | None:
     """Holes matter most in the column that says most about the label."""
     rows = sample_rows(len(favorable))
-    varying = [each for each in features if len(np.unique(each.values[~np.isnan(each.values)])) > 1]
+    varying = [each for each in features if len(each.tally()[0]) > 1]
     if not varying or favorable[rows].all() or not favorable[rows].any():
         return varying[0].name if varying else None
     return max(varying, key=lambda each: accuracy_alone(each.values[rows], bool(each.levels), favorable[rows])).name

@@ -65,9 +65,8 @@ def _has_no_header(columns: Columns) -> bool:
 
 def describe_column(column: Column) -> str:
     """Its type, its holes and its commonest values."""
-    seen = column.values[~np.isnan(column.values)]
-    values, counts = np.unique(seen, return_counts=True)
-    holes = len(column.values) - len(seen)
+    values, counts = column.tally()
+    holes = len(column.values) - counts.sum()
     kind = f"{len(values):,} levels" if column.levels else f"number, {values[0]:.6g} to {values[-1]:.6g}"
     spelt = [
         quoted(column.levels[int(value)][:_LONGEST_VALUE] if column.levels else float(f"{value:.6g}"))
@@ -81,7 +80,7 @@ def possible_holes(column: Column) -> list[str | float]:
     """Values that often stand for a hole: a word like "unknown", or a code like -99 that lies apart from the rest."""
     if column.levels:
         return [level for level in column.levels if fold(level) in _LIKE_A_HOLE]
-    values = np.unique(column.values[~np.isnan(column.values)])
+    values, _ = column.tally()
     if len(values) < 4:
         return []
     is_apart = {values[0]: values[0] < 0 <= values[1], values[-1]: values[-1] > 2 * values[-2]}

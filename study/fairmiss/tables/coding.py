@@ -38,12 +38,20 @@ class Column:
     #: How a number that was not plainly written was read.
     example: str | None = None
 
+    def tally(self, rows: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
+        """The values that these rows have, in order, and how often. By default, all the rows with a value."""
+        values = np.compress(~np.isnan(self.values) if rows is None else rows, self.values)
+        if self.levels is None:
+            return np.unique(values, return_counts=True)
+        counts = np.bincount(values.astype(int))
+        return np.flatnonzero(counts), counts[counts > 0]
+
     def describe_values(self) -> str:
         is_present = ~np.isnan(self.values)
         return f"Values in that column: {self.spell_values(is_present)}." if is_present.any() else "It has no values."
 
     def spell_values(self, rows: np.ndarray) -> str:
-        values, counts = np.unique(self.values[rows], return_counts=True)
+        values, counts = self.tally(rows)
         if self.levels is None and len(values) > 10:
             return f"from {values[0]:g} to {values[-1]:g} ({counts.sum()})"
         commonest = np.sort(np.argsort(-counts, kind="stable")[:12])

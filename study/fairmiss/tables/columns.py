@@ -72,7 +72,7 @@ class Columns:
         return replace(column, read_as_missing={spelt.get(key, key): n for key, n in column.read_as_missing.items()})
 
     def is_empty(self, name: str) -> bool:
-        return bool(np.isnan(self[name].values).all())
+        return sum(self[name].read_as_missing.values()) == len(self)
 
     def for_fitting(self, name: str) -> Column:
         """A column that is fit to be a feature or a driver."""
@@ -81,7 +81,7 @@ class Columns:
             raise StudyError(column.doubt)
         if column.levels and len(column.levels) > MOST_LEVELS:
             raise StudyError(f'"{name}" has {len(column.levels):,} levels; the limit is {MOST_LEVELS:,}. Merge some.')
-        if np.isinf(column.values).any():
+        if column.levels is None and np.isinf(column.values).any():
             row = self.frame.index[np.isinf(column.values).argmax()]
             raise StudyError(f'"{name}" is infinite in row {row}. Correct that cell, or add "inf" to missing.')
         return column

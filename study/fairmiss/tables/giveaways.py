@@ -8,8 +8,8 @@ from fairmiss.tables.coding import Column
 
 #: The balanced accuracy of one column alone, past which it is named.
 NEARLY_CERTAIN = 0.88
-_MOST_ROWS, _FEWEST_OF_A_CLASS = 20_000, 10
-# A side that settles the label is named if it has this share of the rows, and luck would give that less often than this.
+_MOST_ROWS, _FEWEST_OF_A_CLASS = 10_000, 10
+# A side that settles the label is named if it has this share of the rows, and luck would do it this seldom.
 _LEAST_SHARE, _BY_LUCK = 0.05, 1e-12
 
 

@@ -79,6 +79,6 @@ def _meets_condition(column: Column, condition: str, operand: Any) -> np.ndarray
 
 
 def _where_spelling(column: Column, holds: Any) -> np.ndarray:
-    values = np.unique(column.values[~np.isnan(column.values)])
-    spellings = [column.levels[int(value)] if column.levels else value for value in values]
+    values = np.arange(len(column.levels)) if column.levels else column.tally()[0]
+    spellings = column.levels or values
     return np.isin(column.values, values[[bool(holds(fold(spelling))) for spelling in spellings]])

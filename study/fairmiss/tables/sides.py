@@ -29,7 +29,7 @@ def _refuse_split_spellings(column: Column, rows: np.ndarray) -> None:
     """Adult's two files, for one, write ">50K" and ">50K."."""
     if column.levels is None:
         return
-    spellings = [[column.levels[int(code)] for code in np.unique(column.values[side])] for side in (rows, ~rows)]
+    spellings = [[column.levels[int(code)] for code in column.tally(side)[0]] for side in (rows, ~rows)]
     inside, outside = ({fold(level).rstrip(".").strip("\"'"): level for level in side} for side in spellings)
     for key in sorted(inside.keys() & outside.keys()):
         both = spell_rule([inside[key], outside[key]])
