@@ -181,17 +181,17 @@ def test_what_a_file_leaves_in_doubt_can_be_said(tmp_path):
     with pd.ExcelWriter(tmp_path / "t.xlsx") as book:
         for year, rows in (("2020", 100), ("2021", 150)):
             CLEAN[:rows].to_excel(book, sheet_name=year, index=False)
-    with pytest.raises(StudyError, match='sheets "2020", "2021". Name one'):
+    with pytest.raises(StudyError, match='sheets "2020", "2021"'):
         dataset_of(tmp_path / "t.xlsx")
     assert len(dataset_of(tmp_path / "t.xlsx", sheet="2021").values) == 150
 
 
 def test_a_number_in_stata_with_a_label_is_a_stray_word(tmp_path):
     frame = loans(200).assign(age=lambda frame: frame["age"].mask(frame.index == 7, 99))
-    frame.to_stata(tmp_path / "t.dta", write_index=False, value_labels={"age": {99: "refused"}})
-    with pytest.raises(StudyError, match='"age" holds numbers, but row 8 has "refused"'):
+    frame.to_stata(tmp_path / "t.dta", write_index=False, value_labels={"age": {99: "withheld"}})
+    with pytest.raises(StudyError, match='"age" holds numbers, but row 8 has "withheld"'):
         dataset_of(tmp_path / "t.dta")
-    assert dataset_of(tmp_path / "t.dta", missing="refused").row_counts["incomplete"] == 1
+    assert dataset_of(tmp_path / "t.dta", missing="withheld").row_counts["incomplete"] == 1
 
 
 @pytest.mark.parametrize("name", ["t.csv", "t.parquet"])

@@ -36,3 +36,9 @@ def entry_point(function: Callable[..., Any]) -> Any:
     with suppress(RuntimeError):  # No folder can be written, as in some containers: each process compiles for itself.
         compiled.enable_caching()
     return compiled
+
+
+def strictly(compiled: Any) -> Any:
+    """Put over one of the above: sums are neither reordered nor fused, for code in which rounding settles ties."""
+    compiled.targetoptions["fastmath"] = False
+    return compiled

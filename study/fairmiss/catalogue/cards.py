@@ -55,7 +55,7 @@ class Card:
 
         own = dict(self.dataset)
         for key, others in _GOES_WITH.items():
-            if key in table and table[key] != own[key]:
+            if key in table and table[key] != self.dataset[key]:
                 own = {name: value for name, value in own.items() if name not in others}
         unseen = names(table, "label", "exclude", "hidden", "text", "cluster")
         own["exclude"] = names(self.dataset, "exclude", "label", "truth")

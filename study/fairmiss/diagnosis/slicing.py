@@ -36,7 +36,9 @@ def find_slices(dataset: Dataset, errors: np.ndarray, is_complete: np.ndarray) -
         words, rows = first.words, first.rows
         second = _best_condition(dataset, errors, searched, searched & rows)
         if second and second.score > _WORTH_A_CONDITION * first.score:
-            words, rows = f"{words} and {second.words}", rows & second.rows
+            # Beside the second, the first can be placed more exactly.
+            first = _best_condition(dataset, errors, searched, searched & second.rows) or first
+            words, rows = f"{first.words} and {second.words}", first.rows & second.rows
         if min((held_out & rows).sum(), (held_out & ~rows).sum()) >= _FEWEST_ROWS:
             (inside, error), (outside, other_error) = (
                 _mean(errors, held_out & side, dataset.clusters) for side in (rows, ~rows)
