@@ -1,0 +1,64 @@
+"""Cutting each column into at most 255 bins, where scikit-learn 1.9 and later cut it."""
+
+import numpy as np
+
+from fairmiss.compiling import entry_point
+
+MISSING = 255
+_MOST_ROWS = 200_000
+
+
+def find_cuts(X: np.ndarray, weights: np.ndarray | None, max_bins: int, seed: int) -> np.ndarray:
+    """For each column of a matrix with no holes, its cuts in order, and then infinities up to 256."""
+    if len(X) > _MOST_ROWS:
+        chances = None if weights is None else weights / weights.sum()
+        X, weights = X[np.random.RandomState(seed).choice(len(X), _MOST_ROWS, p=chances)], None
+    if weights is not None and not weights.all():
+        X, weights = X[weights != 0], weights[weights != 0]
+    percentiles = np.linspace(0, 100, max_bins + 1)[1:-1]
+    places = np.percentile(np.arange(len(X)), percentiles, method="averaged_inverted_cdf")
+    below, above = np.floor(places).astype(int), np.ceil(places).astype(int)
+    cuts = np.full((X.shape[1], MISSING + 1), np.inf)
+    for own, column in zip(cuts, X.T, strict=True):
+        ordered = np.sort(column)
+        distinct = ordered[np.append(True, ordered[1:] != ordered[:-1])]
+        if len(distinct) <= max_bins:
+            found = (distinct[:-1] + distinct[1:]) / 2
+        elif weights is None:
+            found = ordered[above] - (ordered[above] - ordered[below]) / 2
+        else:
+            found = _weighted_percentiles(ordered, weights[np.argsort(column)], percentiles)
+        found = np.unique(found)
+        own[: len(found)] = found
+    return cuts
+
+
+def _weighted_percentiles(ordered: np.ndarray, weights: np.ndarray, percentiles: np.ndarray) -> np.ndarray:
+    totals = np.cumsum(weights)
+    wanted = percentiles / 100 * totals[-1]
+    places = np.searchsorted(totals, wanted)
+    halfway = (ordered[places] + ordered.take(places + 1, mode="clip")) / 2
+    return np.where(totals[places] - wanted > np.finfo(float).eps, ordered[places], halfway)
+
+
+def to_bins(X: np.ndarray, cuts: np.ndarray) -> np.ndarray:
+    """A row of bins for each column. A value's bin is the number of cuts below it."""
+    bins = np.empty(X.shape[::-1], np.uint8)
+    _search(np.require(X, requirements=["C", "W"]), cuts, np.isfinite(cuts).sum(axis=1), bins)
+    return bins
+
+
+@entry_point
+def _search(X: np.ndarray, cuts: np.ndarray, counts: np.ndarray, bins: np.ndarray) -> None:
+    for first in range(0, len(X), 64):
+        for column in range(X.shape[1]):
+            own = cuts[column]
+            for row in range(first, min(first + 64, len(X))):
+                value, place = X[row, column], np.uint64(0)
+                if counts[column] < 2:
+                    place += np.uint64(own[0] < value)
+                else:
+                    for power in range(8):
+                        step = np.uint64(128 >> power)
+                        place += step * np.uint64(own[place + step - np.uint64(1)] < value)
+                bins[column, row] = MISSING if np.isnan(value) else place
