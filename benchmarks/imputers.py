@@ -1,10 +1,9 @@
 """`knn`, `iterative` and `forest` beside scikit-learn's imputers: time, error and memory, on one core.
 
-The table has 20 standardised numbers, and 30% of two of them are blanked. Each imputer fills it in a process of its own,
-after a first fill of a few rows, so imports and compiling are left out of the time but not of the memory.
+The table has 20 standardised numbers, and 30% of two of them are blanked. Each imputer fills it in a process of its
+own, after a first fill of a few rows, so imports and compiling are left out of the time but not of the memory.
 """
 
-import sys
 import time
 import warnings
 from concurrent.futures import ProcessPoolExecutor
@@ -59,7 +58,5 @@ if __name__ == "__main__":
                 pool.submit(fill, each, rows, options.seed).result() for each in (ours, peer)
             )
             speed = f"{seconds:.3f} | {theirs[0]:.2f} | {theirs[0] / seconds:.0f}x"
-            print(
-                f"| {name} | {rows:,} | {peer_name} | {speed} | {error:.4f} | {theirs[1]:.4f} | {memory:.0f} | {theirs[2]:.0f} |"
-            )
-            sys.stdout.flush()
+            quality = f"{error:.4f} | {theirs[1]:.4f} | {memory:.0f} | {theirs[2]:.0f}"
+            print(f"| {name} | {rows:,} | {peer_name} | {speed} | {quality} |", flush=True)

@@ -7,8 +7,8 @@ import numpy as np
 from sklearn.utils import check_random_state
 from sklearn.utils._param_validation import Interval
 
-from fairmiss.imputers.base import Imputer, Rows, typical_values
-from fairmiss.imputers.neighbours import fill_from_neighbours
+from fairmiss.imputers.base import Imputer, Rows, commonest, typical_values
+from fairmiss.imputers.neighbours import Tiles
 from fairmiss.stages.encoding import Encoder
 
 
@@ -30,19 +30,37 @@ class KNNImputer(Imputer):
         self.random_state = random_state
 
     def _learn(self, rows: Rows) -> None:
-        table = rows.values
-        self.statistics_ = typical_values(table, self.is_categorical_)
-        self.encoder_ = Encoder(table, self.is_categorical_)
-        self.donors_ = table[check_random_state(self.random_state).permutation(len(table))]
+        self.statistics_ = typical_values(rows.values, self.is_categorical_)
+        self.encoder_ = Encoder(rows.values, self.is_categorical_)
+        self.donors_ = rows.values[check_random_state(self.random_state).permutation(len(rows.values))]
+        self.has_donors_ = ~np.isnan(self.donors_).all(axis=0)
+        self.tiles_ = Tiles.of(self.encoder_.standardise(self.donors_), self.is_categorical_)
 
     def _fill(self, rows: Rows) -> list[np.ndarray]:
-        holes, filled = np.isnan(rows.values), rows.values.copy()
+        holes = np.isnan(rows.values)
+        filled = np.where(holes, self.statistics_, rows.values)
         # With nothing observed every donor is as near as any other, so the mean or mode is the answer.
-        is_query = holes.any(axis=1) & ~holes.all(axis=1)
+        is_query = (holes & self.has_donors_).any(axis=1) & ~holes.all(axis=1)
         if is_query.any():
-            table = rows.values[is_query]
-            queries, donors = (self.encoder_.standardise(each) for each in (table, self.donors_))
-            filled[is_query] = fill_from_neighbours(
-                table, queries, self.donors_, donors, self.is_categorical_, self.n_neighbors
-            )
-        return [np.where(np.isnan(filled), self.statistics_, filled)]
+            answers = self._answers(self.encoder_.standardise(rows.values[is_query]))
+            filled[is_query] = np.where(np.isnan(answers), filled[is_query], answers)
+        return [filled]
+
+    def _answers(self, scaled: np.ndarray) -> np.ndarray:
+        """A value for each hole that has a donor, and NaN elsewhere."""
+        # Rows that are alike get the same answer, which on tables of categories saves most of the search.
+        scaled = np.ascontiguousarray(scaled, np.float32)
+        _, first, copies = np.unique(
+            scaled.view(f"V{scaled[0].nbytes}").ravel(), return_index=True, return_inverse=True
+        )
+        wanted = np.isnan(scaled[first]) & self.has_donors_
+        nearest = self.tiles_.nearest(scaled[first], wanted, min(self.n_neighbors, len(self.donors_)))
+        columns = np.nonzero(wanted)[1]
+        values = np.where(nearest >= 0, self.donors_[nearest, columns[:, None]], np.nan)
+        with np.errstate(invalid="ignore"):
+            found = np.nansum(values, axis=1) / (nearest >= 0).sum(axis=1)
+        # Of levels with equal votes, the nearest donor's wins.
+        found[self.is_categorical_[columns]] = commonest(values[self.is_categorical_[columns]])
+        answers = np.full(wanted.shape, np.nan)
+        answers[wanted] = found
+        return answers[copies]

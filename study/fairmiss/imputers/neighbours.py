@@ -1,103 +1,157 @@
-"""The compiled search behind `KNNImputer`. It works on category codes, so its cost does not grow with their levels."""
+"""The exact search behind `KNNImputer`. It works on category codes, so its cost does not grow with their levels.
+
+Donors that are alike share a tile, as in the leaves of a k-d tree (Friedman, Bentley and Finkel 1977). A row skips each
+tile whose bounding box is further off than its nearest donors so far. With few columns that is nearly every tile.
+"""
+
+from typing import NamedTuple
 
 import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
 
-from fairmiss.compiling import entry_point, kernel
-from fairmiss.imputers.base import commonest
+from fairmiss.boosted_trees.strictly import aligned, strictly
+from fairmiss.compiling import entry_point, inlined
+from fairmiss.imputers.distances import CODES, MISMATCH, NUMBERS, NUMBERS_WITH_HOLES, TILE, measure
 
-# Donors are met a tile at a time, and a tile stays in the cache while a group of rows passes over it.
-_TILE, _GROUP, _RUN = 512, 64, 64
+_SAMPLE = 64
 f32 = np.float32
+#: So that rounding never puts a box further off than a donor in it.
+_SAFETY = f32(0.999)
 
 
-def fill_from_neighbours(
-    table: np.ndarray,
-    scaled: np.ndarray,
-    donors: np.ndarray,
-    scaled_donors: np.ndarray,
-    is_categorical: np.ndarray,
-    neighbours: int,
-) -> np.ndarray:
-    """Fill each hole from its nearest donors, the earlier of two that tie. A column with no donor keeps its holes."""
-    # Rows that are alike get the same answer, which on tables of categories saves most of the search.
-    scaled = np.ascontiguousarray(scaled, f32)
-    _, first, copies = np.unique(scaled.view(f"V{scaled.strides[0]}").ravel(), return_index=True, return_inverse=True)
-    rows, columns = np.nonzero(np.isnan(scaled[first]))
-    starts = np.searchsorted(rows, np.arange(len(first) + 1))
+class Tiles(NamedTuple):
+    """Standardised donors, by tile, column and place. Their boxes are by column and tile."""
 
-    features = donors.shape[1]
-    tiles = np.full((-(-len(donors) // _TILE) * _TILE, features), np.nan, f32)
-    tiles[: len(donors)] = scaled_donors
-    tiles = np.ascontiguousarray(tiles.reshape(-1, _TILE, features).transpose(0, 2, 1))
-    nearest = np.full((len(rows), min(neighbours, len(donors))), -1)
-    distances = np.full(nearest.shape, np.inf, f32)
-    columns = np.ascontiguousarray(columns)
-    _search(scaled[first], tiles, is_categorical, starts, columns, np.empty(_TILE, f32), nearest, distances)
+    cells: np.ndarray
+    #: Each donor's row in the table that was given, or -1 for padding.
+    rows: np.ndarray
+    kinds: np.ndarray
+    lowest: np.ndarray
+    highest: np.ndarray
+    has_holes: np.ndarray
 
-    values = np.where(nearest >= 0, donors[nearest, columns[:, None]], np.nan)
-    with np.errstate(invalid="ignore"):
-        answers = np.nansum(values, axis=1) / (nearest >= 0).sum(axis=1)
-    # Of levels with equal votes, the nearest donor's wins.
-    answers[is_categorical[columns]] = commonest(values[is_categorical[columns]])
-    filled = np.empty((len(first), features))
-    filled[rows, columns] = answers
-    return np.where(np.isnan(table), filled[copies], table)
+    @classmethod
+    def of(cls, donors: np.ndarray, is_categorical: np.ndarray) -> "Tiles":
+        donors, holes = donors.astype(f32), np.isnan(donors)
+        kinds = np.where(is_categorical, CODES, np.where(holes.any(axis=0), NUMBERS_WITH_HOLES, NUMBERS)).astype(
+            np.uint8
+        )
+        # A column helps to rule a tile out only for the rows that have it.
+        usefulness = 1 - holes.sum(axis=0) / (holes.any(axis=1).sum() + 1)
+        order = np.pad(_alike_together(donors, kinds, usefulness), (0, -len(donors) % TILE), "edge")
+        cells = aligned((len(order) // TILE, donors.shape[1], TILE), f32)
+        cells[:] = donors[order].reshape(-1, TILE, donors.shape[1]).transpose(0, 2, 1)
+        order[len(donors) :] = -1
+        lowest, highest = np.fmin.reduce(cells, axis=2, initial=np.inf), np.fmax.reduce(cells, axis=2, initial=-np.inf)
+        boxes = (np.ascontiguousarray(each.T) for each in (lowest, highest, np.isnan(cells).any(axis=2)))
+        return cls(cells, order.reshape(-1, TILE), kinds, *boxes)
+
+    def nearest(self, queries: np.ndarray, wanted: np.ndarray, neighbours: int) -> np.ndarray:
+        """For each wanted cell, in order, the nearest donors with a value there: the earlier of two that tie, or -1."""
+        starts, columns = np.append(0, wanted.sum(axis=1).cumsum()), np.nonzero(wanted)[1].copy()
+        found = _Found(
+            starts, columns, np.full((len(columns), neighbours), -1), np.full((len(columns), neighbours), np.inf, f32)
+        )
+        order, room = (
+            _alike_together(queries, self.kinds, np.ones(len(self.kinds))),
+            np.empty((TILE, len(self.cells)), f32),
+        )
+        squares, within = np.empty(TILE, f32), np.empty(TILE // 64, np.uint64)
+        # A tile stays in the cache while a group of rows passes over it. The nearest tiles go first.
+        for group in np.split(order, range(TILE, len(order), TILE)):
+            bounds, limits = room[: len(group)], np.full(len(group), np.inf, f32)
+            _bound(self, queries[group], bounds)
+            tiles = np.argsort(bounds.sum(axis=0))
+            _search(self, tiles, queries[group], group, bounds, limits, squares, within, found)
+        return found.donors
 
 
-@kernel
-def _measure(query: np.ndarray, tile: np.ndarray, is_categorical: np.ndarray, squares: np.ndarray) -> None:
-    for donor in range(_TILE):
-        squares[donor] = 0
-    for column in range(len(query)):
-        value = query[column]
-        if np.isnan(value):
+class _Found(NamedTuple):
+    """Query q's wanted cells are those from `starts[q]` up to `starts[q + 1]`."""
+
+    starts: np.ndarray
+    columns: np.ndarray
+    donors: np.ndarray
+    squares: np.ndarray
+
+
+def _alike_together(table: np.ndarray, kinds: np.ndarray, usefulness: np.ndarray) -> np.ndarray:
+    """An order of the rows: halved again and again, at a tile's edge, by the column in which a sample differs most."""
+    order, spans = np.arange(len(table)), [(0, len(table))]
+    while spans:
+        start, end = spans.pop()
+        if end - start <= TILE:
             continue
-        if is_categorical[column]:
-            for donor in range(_TILE):
-                squares[donor] += f32(0) if tile[column, donor] == value else f32(2)
-        else:
-            expected = value * value + f32(1)
-            for donor in range(_TILE):
-                gap = tile[column, donor] - value
-                squares[donor] += expected if np.isnan(gap) else gap * gap
-
-
-@kernel
-def _keep_nearest(
-    squares: np.ndarray, values: np.ndarray, first: int, nearest: np.ndarray, distances: np.ndarray
-) -> None:
-    """Insert the donors that have a value and beat the worst so far. Most runs of donors have none that does."""
-    last = len(nearest) - 1
-    for run in range(_TILE // _RUN):
-        worst, any_nearer = distances[last], False
-        for offset in range(_RUN):
-            any_nearer |= squares[run * _RUN + offset] < worst
-        if not any_nearer:
-            continue
-        for donor in range(run * _RUN, (run + 1) * _RUN):
-            if squares[donor] < distances[last] and not np.isnan(values[donor]):
-                place = last
-                while place and distances[place - 1] > squares[donor]:
-                    nearest[place], distances[place] = nearest[place - 1], distances[place - 1]
-                    place -= 1
-                nearest[place], distances[place] = first + donor, squares[donor]
+        rows, half = order[start:end], -(-(end - start) // (2 * TILE)) * TILE
+        sample = table[rows[:: len(rows) // _SAMPLE][:_SAMPLE]]
+        first, second = sample[: _SAMPLE // 2], sample[_SAMPLE // 2 :]
+        gaps = np.where(kinds == CODES, MISMATCH * (first != second), (first - second) ** 2)
+        gaps = np.where(np.isnan(first + second), np.isnan(first) != np.isnan(second), gaps)
+        rows[:] = rows[np.argpartition(table[rows, (usefulness * gaps.sum(axis=0)).argmax()], half)]
+        spans += [(start, start + half), (start + half, end)]
+    return order
 
 
 @entry_point
+def _bound(tiles: Tiles, queries: np.ndarray, bounds: np.ndarray) -> None:
+    """The least squared distance that each query can have to a donor of each tile."""
+    for query in range(len(queries)):
+        own = bounds[query]
+        for tile in range(len(own)):
+            own[tile] = 0
+        for column, value in enumerate(queries[query]):
+            lowest, highest, has_holes = tiles.lowest[column], tiles.highest[column], tiles.has_holes[column]
+            if np.isnan(value):
+                continue
+            if tiles.kinds[column] == CODES:
+                for tile in range(len(own)):
+                    own[tile] += f32(MISMATCH) if (value < lowest[tile]) | (value > highest[tile]) else f32(0)
+                continue
+            for tile in range(len(own)):
+                gap = max(lowest[tile] - value, value - highest[tile], f32(0))
+                own[tile] += min(gap * gap, value * value + f32(1) if has_holes[tile] else f32(np.inf))
+
+
+@inlined
+def _offer(donor: int, square: float, donors: np.ndarray, squares: np.ndarray) -> None:
+    """Insert a donor into a cell's list, if it is nearer than the last there."""
+    place = len(donors)
+    while place and (square < squares[place - 1] or (square == squares[place - 1] and donor < donors[place - 1])):
+        if place < len(donors):
+            donors[place], squares[place] = donors[place - 1], squares[place - 1]
+        place -= 1
+    if place < len(donors):
+        donors[place], squares[place] = donor, square
+
+
+@strictly
+@entry_point
 def _search(
+    tiles: Tiles,
+    order: np.ndarray,
     queries: np.ndarray,
-    tiles: np.ndarray,
-    is_categorical: np.ndarray,
-    starts: np.ndarray,
-    columns: np.ndarray,
+    numbers: np.ndarray,
+    bounds: np.ndarray,
+    limits: np.ndarray,
     squares: np.ndarray,
-    nearest: np.ndarray,
-    distances: np.ndarray,
+    within: np.ndarray,
+    found: _Found,
 ) -> None:
-    """Query q has the holes from `starts[q]` up to `starts[q + 1]`, in the matching `columns`."""
-    for group in range(0, len(queries), _GROUP):
-        for number in range(len(tiles)):
-            for query in range(group, min(group + _GROUP, len(queries))):
-                _measure(queries[query], tiles[number], is_categorical, squares)
-                for hole in range(starts[query], starts[query + 1]):
-                    _keep_nearest(squares, tiles[number, columns[hole]], number * _TILE, nearest[hole], distances[hole])
+    """A query's limit is the squared distance beyond which none of its cells would take a donor."""
+    for tile in order:
+        cells, rows = tiles.cells[tile], tiles.rows[tile]
+        for query in range(len(queries)):
+            if _SAFETY * bounds[query, tile] > limits[query]:
+                continue
+            measure(queries[query], cells, tiles.kinds, limits[query], squares, within)
+            if not within[0] | within[1]:
+                continue
+            limits[query] = 0
+            for cell in range(found.starts[numbers[query]], found.starts[numbers[query] + 1]):
+                for word, bits in enumerate(within):
+                    while bits:
+                        place = 64 * word + np.int64(trailing_zeros(bits))
+                        bits &= bits - np.uint64(1)
+                        if rows[place] >= 0 and not np.isnan(cells[found.columns[cell], place]):
+                            _offer(rows[place], squares[place], found.donors[cell], found.squares[cell])
+                limits[query] = max(limits[query], found.squares[cell, -1])
