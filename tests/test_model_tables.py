@@ -89,6 +89,7 @@ def test_saying_a_default_is_the_same_as_leaving_it_out():
     [
         ({"use": "tree", "mitigator": "reweighting"}, 'Did you mean "reweighing"'),
         ({"use": "tree", "mitigator": "metafair"}, 'a model of its own. Write use = "metafair"'),
+        ({"use": "tree", "mitigator": ["lfr", "reweighing"]}, "a model takes one mitigator"),
         ({"use": "lfr"}, 'Write mitigator = "lfr"'),
         ({"use": "bagging"}, 'Write ensemble = "bagging"'),
         ({"use": "tree", "ensemble": "baging"}, 'Did you mean "bagging"'),
@@ -134,7 +135,7 @@ def test_a_table_that_makes_no_sense_is_refused_with_the_reason(keys, reason):
         ({"use": "tree", "mitigator": {"use": "lfr", "params": {"K": 3}}}, 'no parameter "K". Did you mean "k"'),
         ({"use": "tree", "mitigator": {"use": "lfr", "params": {"k": 1}}}, "'k' parameter of LFR"),
         ({"use": "tree", "mitigator": {"use": "reject_option", "params": {"metric_lb": 0.1}}}, "above metric_ub"),
-        ({"use": "tree", "mitigator": "sklearn.naive_bayes.GaussianNB"}, "has no parameter `estimator`"),
+        ({"use": "tree", "mitigator": "sklearn.naive_bayes.GaussianNB"}, 'no parameter "estimator"'),
         ({"use": "tree", "params": {"max_depth": -1}, "ensemble": "bagging"}, "'max_depth' parameter"),
         ({"use": "tree", "ensemble": "boosting", "ensemble_params": {"learning_rate": 0}}, "'learning_rate' parameter"),
         ({"ensemble": "voting", "members": ["tree", "sklearn.linear_model.Ridge"]}, "Ridge is not a classifier"),
@@ -159,6 +160,13 @@ def test_weights_reach_every_model(use):
     weighted, again = (fit_and_decide(keys, rows, test, weights) for _ in range(2))
     assert np.mean(weighted[:, 0] == test.y) > 0.65
     np.testing.assert_array_equal(weighted, again)
+
+
+def test_a_mitigator_from_elsewhere_keeps_its_own_rule():
+    eager = {"use": "sklearn.model_selection.FixedThresholdClassifier", "params": {"threshold": 0.2}}
+    check(Model(use="logistic", mitigator=eager))
+    decisions, _, probabilities = fit_and_decide({"use": "logistic", "mitigator": eager}, table(300), table(300)).T
+    np.testing.assert_array_equal(decisions, probabilities >= 0.2)
 
 
 def test_holes_in_the_test_rows_alone_are_not_applicable_too():

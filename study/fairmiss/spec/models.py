@@ -67,6 +67,8 @@ class Mitigator(Method):
     @field_validator("use", mode="before")
     @classmethod
     def _is_not_a_model(cls, use: Any) -> Any:
+        if isinstance(use, list):
+            raise StudyError("a model takes one mitigator. To compare several, give each a [model.NAME] table.")
         if str(use) in IN_ESTIMATOR:
             raise StudyError(f'{use} acts in the estimator, so it is a model of its own. Write use = "{use}" instead.')
         return use

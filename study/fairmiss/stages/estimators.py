@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import clone, is_regressor
+from sklearn.linear_model import LogisticRegression
 
 from fairmiss.ensembling.per_group import PerGroup
 from fairmiss.errors import StudyError, unknown
@@ -103,20 +104,17 @@ def _with_probabilities(model: Model, seed: int) -> Any:
 
 
 def _mitigated(estimator: Any, mitigator: Mitigator | None, seed: int) -> Any:
-    if mitigator is None:
-        return estimator
-    wrapper = _build_alone(mitigator, seed)
-    if "estimator" not in wrapper.get_params(deep=False):
-        raise StudyError(f"{type(wrapper).__name__} has no parameter `estimator`, so it cannot mitigate a model.")
-    return wrapper.set_params(estimator=estimator)
+    return estimator if mitigator is None else _build_alone(mitigator, seed).set_params(estimator=estimator)
 
 
 def _build_alone(method: Method, seed: int) -> Any:
+    """Without its parts. A mitigator gets a stand-in for its model, since its constructor may require one."""
+    params = method.all_params | ({"estimator": LogisticRegression()} if isinstance(method, Mitigator) else {})
     if isinstance(method.use, str):
-        estimator = _construct(method.built_in.path if method.built_in else method.use, method.all_params)
+        estimator = _construct(method.built_in.path if method.built_in else method.use, params)
     else:
-        _check_names(method.params, method.use.get_params())
-        estimator = clone(method.use).set_params(**deepcopy(method.params))
+        _check_names(params, method.use.get_params())
+        estimator = clone(method.use).set_params(**deepcopy(params))
     return estimator.set_params(**{name: stream_seed(seed, method.KIND, name) for name in open_seeds(estimator)})
 
 
