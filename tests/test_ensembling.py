@@ -33,7 +33,7 @@ RESAMPLED = {
 
 
 @parametrize_with_checks(
-    [Bagging(n_estimators=3), Voting([LogisticRegression(), LogisticRegression(C=0.1)])],
+    [Bagging(n_estimators=3), Voting([LogisticRegression(), LogisticRegression(fit_intercept=False)])],
     expected_failed_checks=lambda estimator: RESAMPLED,
 )
 def test_they_follow_scikit_learns_conventions(estimator, check):
