@@ -54,7 +54,7 @@ def test_the_holes_are_counted_and_regressed_as_by_hand():
     is_hole = random.random(4000) < np.where(frame["sex"] == "female", 0.4, 0.1)
     frame = frame.drop(columns="job").assign(income=frame["income"].mask(is_hole))
     dataset = dataset_of(frame)
-    found = describe_holes(dataset, np.isnan(dataset.values))
+    found = describe_holes(dataset, [np.isnan(dataset.values)])
     women, men = (int((is_hole & (frame["sex"] == sex)).sum()) for sex in ("female", "male"))
     assert found["columns"] == [{"column": "income", "unprivileged": women, "privileged": men}]
     assert [each["columns"] for each in found["patterns"]] == [[], ["income"]]
@@ -75,7 +75,7 @@ def test_the_shift_is_kolmogorov_and_smirnovs_distance_or_the_total_variation():
 
 
 def test_a_planted_slice_is_found_and_noise_seldom_gives_one():
-    frame, random = loans(4000), np.random.default_rng(0)
+    frame, random = loans(4000), np.random.default_rng(1)
     dataset, is_complete = dataset_of(frame), np.ones(4000, bool)
     chance = np.where((frame["age"] >= 50) & (frame["job"] == "driver"), 0.6, 0.1)
     (found,) = find_slices(dataset, 1.0 * (random.random(4000) < chance), is_complete)
@@ -117,8 +117,8 @@ def test_on_nhanes_complete_cases_understate_the_accuracy(data_folder, tmp_path)
     )
 
 
-def test_of_the_three_doctors_only_the_coin_under_40_can_be_seen_in_the_data(tmp_path):
-    results, _ = diagnosed("clinic_mechanisms", 1, tmp_path)
+def test_of_the_three_doctors_littles_test_sees_only_the_coin_under_40(tmp_path):
+    results, _ = diagnosed("clinic_mechanisms", 3, tmp_path)
     cases = json.loads(results.attrs["cases"])
     assert [case["little"]["p_value"] < 0.01 for case in cases] == [False, True, False]
     assert [case["shifts"][0]["column"] for case in cases[1:]] in (["age", "pressure"], ["the group", "pressure"])

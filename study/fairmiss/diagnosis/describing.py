@@ -12,8 +12,16 @@ from fairmiss.tables.dataset import Dataset
 _MOST_PATTERNS, _MOST_BINS = 12, 20
 
 
-def describe_holes(dataset: Dataset, holes: np.ndarray) -> dict[str, Any]:
-    """`holes` has those that the table came with and any that are added."""
+def describe_holes(dataset: Dataset, draws: list[np.ndarray]) -> dict[str, Any]:
+    """Each draw has the holes that the table came with, and any that a seed adds.
+
+    One draw may be a fluke, so the one described is that with the median result in Little's test.
+    """
+    rows = independent_rows(dataset)
+    sample = dataset.take(rows)
+    tests = [littles_test(np.column_stack([term.values for term in terms_of(sample, each[rows])])) for each in draws]
+    typical = np.argsort([test.p_value for test in tests], kind="stable")[len(tests) // 2]
+    holes = draws[typical]
     is_complete, privileged = holes.sum(axis=1) == 0, dataset.privileged
     holed = [place for place in np.argsort(-holes.sum(axis=0), kind="stable") if holes[:, place].any()]
 
@@ -33,8 +41,6 @@ def describe_holes(dataset: Dataset, holes: np.ndarray) -> dict[str, Any]:
     columns = [*zip(dataset.names, dataset.values.T, dataset.levels, strict=True), *sides]
     shifts = [histograms(*column, is_complete) for column in columns] if is_complete.any() else []
 
-    rows = independent_rows(dataset)
-    terms = terms_of(dataset.take(rows), holes[rows])
     return {
         "rows": by_group(np.ones(len(holes), bool)),
         "incomplete": by_group(~is_complete),
@@ -43,8 +49,11 @@ def describe_holes(dataset: Dataset, holes: np.ndarray) -> dict[str, Any]:
         "pattern_count": len(counts),
         "shifts": sorted(shifts, key=lambda each: -each["shift"]),
         "rows_tested": len(rows),
-        "little": littles_test(np.column_stack([term.values for term in terms]))._asdict(),
-        "predictors": predict_missingness(terms, {dataset.names[place]: holes[rows, place] for place in holed}),
+        "little": tests[typical]._asdict()
+        | {"draws": len(tests), "rejections": sum(test.p_value < 0.05 for test in tests)},
+        "predictors": predict_missingness(
+            terms_of(sample, holes[rows]), {dataset.names[place]: holes[rows, place] for place in holed}
+        ),
     }
 
 

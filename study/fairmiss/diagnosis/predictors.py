@@ -10,13 +10,11 @@ from fairmiss.tables.dataset import Dataset
 MOST_ROWS, _MOST_TERMS, _MOST_OUTCOMES = 20_000, 60, 8
 # The tests lean on the normal approximation, which a rare level or a handful of holes would break.
 _RAREST_LEVEL, _FEWEST_ROWS = 0.05, 10
-_COLLINEAR = 1e-6
+_COLLINEAR, _MOSTLY = 1e-6, 0.8
 
 
 class Term(NamedTuple):
     name: str
-    #: The feature that it comes from, if any.
-    column: str | None
     #: Standard deviations, or 0 and 1. NaN is a hole.
     values: np.ndarray
 
@@ -32,8 +30,8 @@ def independent_rows(dataset: Dataset) -> np.ndarray:
 def terms_of(dataset: Dataset, holes: np.ndarray) -> list[Term]:
     """The group, the label, each number and each common level, but for those that follow from the ones before."""
     terms = [
-        Term("unprivileged", None, 1.0 - dataset.privileged),
-        Term("favourable label", None, 1.0 * dataset.favorable),
+        Term("unprivileged", 1.0 - dataset.privileged),
+        Term("favourable label", 1.0 * dataset.favorable),
     ]
     # If some must go, the columns with holes stay.
     for place in np.argsort(~holes.any(axis=0), kind="stable"):
@@ -42,13 +40,13 @@ def terms_of(dataset: Dataset, holes: np.ndarray) -> list[Term]:
         if not is_seen.any() or np.ptp(values[is_seen]) == 0:
             continue
         if levels is None:
-            terms.append(Term(f"{name}, per SD", name, (values - np.nanmean(values)) / np.nanstd(values)))
+            terms.append(Term(f"{name}, per SD", (values - np.nanmean(values)) / np.nanstd(values)))
             continue
         shares = np.bincount(values[is_seen].astype(int)) / is_seen.sum()
         order = np.argsort(-shares, kind="stable")
         # The commonest level is the reference, with the rare ones.
         codes = [code for code in order[1:] if shares[code] >= _RAREST_LEVEL] or order[:1]
-        terms += [Term(f"{name} = {levels[code]}", name, np.where(is_seen, values == code, np.nan)) for code in codes]
+        terms += [Term(f"{name} = {levels[code]}", np.where(is_seen, values == code, np.nan)) for code in codes]
 
     kept: list[Term] = []
     basis = np.empty((len(holes), 0))
@@ -73,7 +71,8 @@ def predict_missingness(terms: list[Term], holes_by_column: dict[str, np.ndarray
         (name, rows) for name, rows in holes_by_column.items() if min(rows.sum(), (~rows).sum()) >= _FEWEST_ROWS
     ]
     for column, is_hole in outcomes[:_MOST_OUTCOMES]:
-        others = [term for term in terms if term.column != column]
+        # A column that mostly goes missing with this one has too little to say about it.
+        others = [term for term in terms if np.isnan(term.values[is_hole]).mean() <= _MOSTLY]
         design = np.column_stack([np.ones(len(is_hole)), *(_centred(term.values) for term in others)])
         # Half a hole and half a value for each coefficient is the log-F(1, 1) prior (Greenland and Mansournia 2015).
         # It keeps the odds ratio finite where only some rows can have holes.

@@ -20,6 +20,7 @@ from fairmiss.stages.holes import Holed, draw_holes
 from fairmiss.stages.splitting import choose_test_rows
 
 DROP, KEEP = "drop", "mean"
+_MOST_DRAWS = 9
 
 
 def diagnose(
@@ -78,13 +79,14 @@ def _cases(step: Step) -> list[tuple[str, str, float]]:
 
 def _describe_case(step: Step, journal: Journal, name: str, mechanism: str, rate: float) -> dict[str, Any]:
     dataset, split, seeds = step.workload.datasets[name], step.workload.split, step.agenda.seeds
-    holes = np.isnan(dataset.values)
-    if mechanism != NO_HOLES:
-        is_train = ~choose_test_rows(dataset, split, seeds[0])
-        for column, rows in draw_holes(step.workload.plans[name][mechanism], is_train, rate, seeds[0]).items():
+    draws = [np.isnan(dataset.values) for _ in seeds[: 1 if mechanism == NO_HOLES else _MOST_DRAWS]]
+    for seed, holes in zip(seeds, draws if mechanism != NO_HOLES else [], strict=False):
+        is_train = ~choose_test_rows(dataset, split, seed)
+        for column, rows in draw_holes(step.workload.plans[name][mechanism], is_train, rate, seed).items():
             holes[:, dataset.features.index(column)] |= rows
+    completeness = np.mean([~holes.any(axis=1) for holes in draws], axis=0)
 
-    wrong, tested = np.zeros((2, len(step.agenda.models), len(holes)))
+    wrong, tested = np.zeros((2, len(step.agenda.models), len(completeness)))
     for seed in seeds:
         is_test = choose_test_rows(dataset, split, seed)
         for place, model in enumerate(step.agenda.models):
@@ -95,8 +97,8 @@ def _describe_case(step: Step, journal: Journal, name: str, mechanism: str, rate
                 tested[place] += is_test
     with np.errstate(invalid="ignore"):
         slices = {
-            model: find_slices(dataset, errors, ~holes.any(axis=1))
+            model: find_slices(dataset, errors, completeness)
             for model, errors in zip(step.agenda.models, wrong / tested, strict=True)
         }
     labels = {"dataset": name, "mechanism": mechanism or None, "rate": rate}
-    return labels | describe_holes(dataset, holes) | {"slices": slices}
+    return labels | describe_holes(dataset, draws) | {"slices": slices}

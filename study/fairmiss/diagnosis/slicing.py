@@ -21,8 +21,9 @@ class _Condition(NamedTuple):
     rows: np.ndarray
 
 
-def find_slices(dataset: Dataset, errors: np.ndarray, is_complete: np.ndarray) -> list[dict[str, Any]]:
+def find_slices(dataset: Dataset, errors: np.ndarray, completeness: np.ndarray) -> list[dict[str, Any]]:
     """`errors` is each row's share of wrong predictions while it was a test row, or NaN if it never was one.
+    `completeness` is how often it had no hole.
 
     A slice is one or two conditions on the columns as they came. Each is sought among the rows outside those before
     it, and is kept only if the other half shows more errors in it too, at 5% over all that were tried.
@@ -44,13 +45,13 @@ def find_slices(dataset: Dataset, errors: np.ndarray, is_complete: np.ndarray) -
                 _mean(errors, held_out & side, dataset.clusters) for side in (rows, ~rows)
             )
             if inside - outside > ndtri(1 - 0.05 / _MOST_SLICES) * np.hypot(error, other_error):
-                found.append(_describe(words, rows, dataset, errors, is_tested & (places >= share), is_complete))
+                found.append(_describe(words, rows, dataset, errors, is_tested & (places >= share), completeness))
         searched, held_out = searched & ~rows, held_out & ~rows
     return found
 
 
 def _describe(
-    words: str, rows: np.ndarray, dataset: Dataset, errors: np.ndarray, held_out: np.ndarray, is_complete: np.ndarray
+    words: str, rows: np.ndarray, dataset: Dataset, errors: np.ndarray, held_out: np.ndarray, completeness: np.ndarray
 ) -> dict[str, Any]:
     inside, error = _mean(errors, held_out & rows, dataset.clusters)
     margin = ndtri(0.975) * error
@@ -61,7 +62,7 @@ def _describe(
         "error_rate_high": min(inside + margin, 1.0),
         "elsewhere": float(errors[held_out & ~rows].mean()),
         "share_of_rows": float(rows.mean()),
-        "share_of_complete_cases": float(rows[is_complete].mean()) if is_complete.any() else np.nan,
+        "share_of_complete_cases": float(np.average(rows, weights=completeness)) if completeness.any() else np.nan,
         "unprivileged": float(1 - dataset.privileged[rows].mean()),
     }
 
