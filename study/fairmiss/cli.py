@@ -30,6 +30,13 @@ RedoChanged = Annotated[
 ]
 
 
+def _option(metavar: str, meaning: str) -> Any:
+    return typer.Option(metavar=metavar, help=meaning)
+
+
+Shown = Annotated[str | None, _option("NAME", "The one that figures and LaTeX show. Default: where holes matter most.")]
+
+
 @contextmanager
 def _exit_status(bad_input: type[Exception] = StudyError) -> Iterator[None]:
     try:
@@ -93,10 +100,6 @@ def plan(study_file: StudyFile, jobs: Jobs = None) -> None:
         print(fairmiss.plan(study_file, jobs))
 
 
-def _option(metavar: str, meaning: str) -> Any:
-    return typer.Option(metavar=metavar, help=meaning)
-
-
 @app.command()
 def init(
     data_file: Annotated[Path, typer.Argument(metavar="DATA_FILE", help="Delimited text, Excel, Parquet or Stata.")],
@@ -143,20 +146,30 @@ def datasets(
 def report(
     cube_file: Annotated[Path, typer.Argument(metavar="CUBE.nc", help="A cube, or the folder that holds cube.nc.")],
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="Folder for the report. Default: the cube's.")] = None,
+    metric: Annotated[str | None, _option("NAME", "What the findings are about. Default: the parity gap.")] = None,
+    test: Annotated[str | None, _option("NAME", "The test set of the findings. Default: original.")] = None,
+    dataset: Shown = None,
+    imputer: Shown = None,
+    model: Shown = None,
 ) -> None:
-    """Write the tables and report.html from a cube alone."""
+    """Write the page, figures and tables from a cube, or another command's .nc file, alone."""
     import fairmiss_analysis
 
     with _exit_status(fairmiss_analysis.CubeError):
         cube = fairmiss_analysis.open_cube(cube_file)
-    _report(cube, out or fairmiss_analysis.cubes.cube_file(cube_file).parent)
+    focus = {"metric": metric, "test": test, "dataset": dataset, "imputer": imputer, "model": model}
+    _report(
+        cube,
+        out or fairmiss_analysis.cubes.cube_file(cube_file).parent,
+        **{key: name for key, name in focus.items() if name},
+    )
 
 
-def _report(cube: Any, out: Path) -> None:
+def _report(cube: Any, out: Path, **focus: str) -> None:
     import fairmiss_analysis
 
     with _exit_status(fairmiss_analysis.CubeError):
-        page = fairmiss_analysis.report(cube, out, summary=True)
+        page = fairmiss_analysis.report(cube, out, summary=True, **focus)
     print(f"\nReport: {page}")
 
 
