@@ -38,7 +38,7 @@ MODELS = {
     "logistic": BuiltIn("sklearn.linear_model.LogisticRegression", {"max_iter": 1000}, sparse=True),
     "tree": BuiltIn("sklearn.tree.DecisionTreeClassifier"),
     "forest": BuiltIn("sklearn.ensemble.RandomForestClassifier"),
-    "boosted_trees": BuiltIn("sklearn.ensemble.HistGradientBoostingClassifier"),
+    "boosted_trees": BuiltIn("fairmiss.boosted_trees.estimator.BoostedTrees"),
     "knn": BuiltIn("sklearn.neighbors.KNeighborsClassifier"),
     "svm": BuiltIn("sklearn.svm.SVC", sparse=True),
     "mlp": BuiltIn(_ADVERSARIAL, {"debias": False}, sparse=True),
