@@ -112,6 +112,15 @@ def test_every_candidate_makes_a_valid_model_in_every_setup_and_its_snippet_is_t
             assert names.setdefault(recipe.name, model) == model, "one name, one meaning"
 
 
+def test_a_grids_mitigator_on_a_built_in_reaches_neither_the_search_nor_its_snippets():
+    study = study_of().with_tables(model={"forest": {"mitigator": "lfr"}, "tree": {"params": {"max_depth": 4}}})
+    space = Space(study)
+    tables = {setup.name: space.recipe(setup, []).table for setup in space.setups if setup.stage == "none"}
+    assert tables["alone"] == {"use": "tree", "params": {"max_depth": 4}}
+    pasted = study.with_tables(model=study.model | tomllib.loads(model_snippet("voting", tables["voting"]))["model"])
+    assert not pasted.model["voting"].is_mitigated
+
+
 def test_settings_cross_the_lists_within_a_table():
     settings = {"lfr": [{"k": [2, 3], "Az": [1, 5]}, {"k": 2, "Az": 1}, {}]}
     found = Space(study_of(mitigators="lfr", settings=settings)).candidates

@@ -41,6 +41,4 @@ def _value(value: Any) -> str:
         return f"[{', '.join(map(_value, value))}]"
     if not isinstance(value, dict):
         raise TypeError("None" if value is None else f"a {type(value).__name__}")
-    if list(value) == ["use"]:  # A name stands for a table that only uses it.
-        return _value(value["use"])
     return f"{{ {', '.join(f'{_key(key)} = {_value(each)}' for key, each in value.items())} }}" if value else "{}"

@@ -161,9 +161,17 @@ class Space:
         parts = {}
         for key, models in given.items():
             with problems.at(f"[ensembles] {key}"):
-                parts[key] = [self._plain_table(model) for model in models]
+                is_default = key not in options.model_fields_set
+                parts[key] = [self._tuned(model) if is_default else self._plain_table(model) for model in models]
         problems.raise_any()
         return parts
+
+    def _tuned(self, built_in: str) -> Table:
+        """A default takes only the parameters of its table, which may have been written for a grid."""
+        table = self.study.model.get(built_in)
+        return {"use": built_in} | (
+            {"params": table.params} if table and table.use == built_in and table.params else {}
+        )
 
     def _plain_table(self, given: Any) -> Table:
         given = self.study.model.get(given, given) if isinstance(given, str) else given
