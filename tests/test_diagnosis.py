@@ -17,6 +17,7 @@ from fairmiss.diagnosis.little import littles_test
 from fairmiss.diagnosis.slicing import find_slices
 from fairmiss.running.workload import load_workload
 from fairmiss_analysis.diagnosis.dropping import dropping_effects
+from fairmiss_analysis.diagnosis.findings import predictors_of
 from studies import command, loans
 
 DESIGNS = Path(__file__).parents[1] / "study" / "designs"
@@ -58,12 +59,22 @@ def test_the_holes_are_counted_and_regressed_as_by_hand():
     women, men = (int((is_hole & (frame["sex"] == sex)).sum()) for sex in ("female", "male"))
     assert found["columns"] == [{"column": "income", "unprivileged": women, "privileged": men}]
     assert [each["columns"] for each in found["patterns"]] == [[], ["income"]]
-    terms = np.column_stack([frame["sex"] == "female", frame["decision"] == "approved", stats.zscore(frame["age"])])
+    terms = np.column_stack([frame["decision"] == "approved", stats.zscore(frame["age"]), frame["sex"] == "female"])
     plain = sm.Logit(is_hole, sm.add_constant(terms)).fit(disp=False)
     np.testing.assert_allclose(
         [each["odds_ratio"] for each in found["predictors"]], np.exp(plain.params[1:]), rtol=0.005
     )
     assert {each["column"] for each in found["shifts"][:2]} == {"sex", "the group"}
+
+
+def test_a_small_level_and_one_column_among_many_are_named_as_predictors():
+    frame, random = loans(3000), np.random.default_rng(1)
+    noise = pd.DataFrame(random.normal(size=(3000, 70))).add_prefix("q")
+    frame = frame.assign(race=random.choice(list("WBHN"), 3000, p=[0.6, 0.2, 0.16, 0.04]), weight=random.random(3000))
+    frame["income"] = frame["income"].mask((frame["race"] == "N") | (random.random(3000) < 0.4 * frame["weight"]))
+    dataset = dataset_of(frame.join(noise), group="race", privileged="W")
+    found = predictors_of(describe_holes(dataset, [np.isnan(dataset.values)]))
+    assert set(found.query("p_adjusted < 0.01")["term"]) == {"race = N", "weight, per SD"}
 
 
 def test_the_shift_is_kolmogorov_and_smirnovs_distance_or_the_total_variation():

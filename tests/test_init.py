@@ -80,6 +80,8 @@ def test_a_wrong_name_is_refused_and_nothing_is_written(init, tmp_path):
     loans().to_csv(tmp_path / "t.csv", index=False)
     done = init("t.csv", "--label", "decison", "--group", "sex")
     assert (done.exit_code, 'Did you mean "decision"?' in done.output) == (2, True)
+    loans().assign(decision=np.nan).to_csv(tmp_path / "t.csv", index=False)
+    assert "needs two values" in init("t.csv", "--label", "decision", "--group", "sex").output
     assert not (tmp_path / "t.toml").exists()
 
 

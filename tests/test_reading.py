@@ -86,7 +86,7 @@ SAVED = {
     "empty last cells left out": re.sub(",+\n", "\n", CLEAN[sorted(CLEAN, reverse=True)].to_csv(index=False)),
     **{
         f"holes as {hole}": CLEAN.to_csv(index=False, na_rep=hole)
-        for hole in ("NA", "n/a", "NaN", "NULL", "?", ".", " ")
+        for hole in ("NA", "n/a", "#N/A", "NaN", "NULL", "?", ".", " ")
     },
 }
 
@@ -157,6 +157,8 @@ def with_line(number, change):
             CLEAN.assign(income=1, age=1, debt=CLEAN["debt"].map(european)).to_csv(index=False, sep=";"),
             "could be -1.2 or -1200",
         ),
+        (CLEAN.assign(income=1, age=1, debt=CLEAN["debt"].map(european)).to_csv(index=False, sep="\t"), "could be"),
+        (TEXT.replace("clerk", '"clerk', 1).replace("teacher,", 'teacher",'), "makes one cell of the rows after it"),
         (TEXT.replace("income,age", ","), "has no name for columns 1 and 2"),
         (BODY, "If the file has no header row, give the names in columns"),
         ("", "is empty"),
@@ -186,12 +188,72 @@ def test_what_a_file_leaves_in_doubt_can_be_said(tmp_path):
     assert len(dataset_of(tmp_path / "t.xlsx", sheet="2021").values) == 150
 
 
+@pytest.mark.parametrize("column", ["decision", "sex"])
+def test_a_stray_word_in_a_label_or_a_group_of_numbers_is_refused(column):
+    frame = loans().replace({"approved": 1, "refused": 0, "male": 1, "female": 0}).astype({column: object})
+    frame.loc[7, column] = "-"
+    options = {"favorable": 1, "privileged": 1, "features": "age"}
+    with pytest.raises(StudyError, match=f'"{column}" holds numbers, but row 7 has "-"'):
+        dataset_of(frame, **options)
+    assert len(dataset_of(frame, missing="-", **options).values) == 999
+
+
+def test_a_list_in_one_column_does_not_move_the_decimal_point_of_another(tmp_path):
+    frame = loans(200)[["sex", "decision"]].assign(grade=2.501 + np.arange(200) % 9 / 1000, answers="1,2")
+    frame.to_csv(tmp_path / "t.csv", index=False, float_format="%.3f")
+    np.testing.assert_allclose(dataset_of(tmp_path / "t.csv", exclude="answers").values[:, 0], frame["grade"])
+    with pytest.raises(StudyError, match="Name the decimal mark"):
+        dataset_of(tmp_path / "t.csv")
+
+
+def test_codes_for_a_hole_and_thresholds_are_met_with_decimal_commas_and_in_single_precision(tmp_path):
+    frame = loans(200).assign(age=[-99.9, 30.5] * 100, decision=[0.7, 0.7, 0.1, 0.1] * 50)
+    frame.to_csv(tmp_path / "t.csv", index=False, sep=";", decimal=",")
+    frame.astype({"age": "float32", "decision": "float32"}).to_stata(tmp_path / "t.dta", write_index=False)
+    for name, code in (("t.csv", "-99,9"), ("t.dta", -99.9)):
+        counts = dataset_of(tmp_path / name, missing=code, favorable={"at_least": 0.7}).row_counts
+        assert (counts["incomplete"], counts["favorable"]) == (100, 100)
+
+
+def test_those_who_answered_only_the_first_question_stay_in_the_flow(tmp_path):
+    frame = loans(200)[["sex", "age", "income", "decision"]].astype(object)
+    frame.iloc[[5, 50, 198, 199], 1:] = None
+    frame.to_csv(tmp_path / "t.csv", index=False)
+    assert dataset_of(tmp_path / "t.csv").row_counts["no label"] == 4
+
+
+def test_codes_keep_their_digits_and_a_file_may_hold_the_label_alone(tmp_path):
+    frame = loans(200).assign(code=["250.1", "250.10", "025", "25"] * 50, job=["Market 10", "Decile 01"] * 100)
+    frame.drop(columns="decision").assign(home=frame["code"]).to_csv(tmp_path / "X.csv", index=False)
+    frame[["decision"]].to_csv(tmp_path / "y.csv", index=False)
+    dataset = dataset_of([tmp_path / "X.csv", tmp_path / "y.csv"], categorical="code", cluster="home")
+    assert (dataset.levels[1], len(set(dataset.clusters))) == (["025", "25", "250.1", "250.10"], 4)
+
+
+def test_what_only_looks_like_an_identifier_a_date_or_a_hole_gets_a_warning(caplog):
+    dates = pd.Categorical(["2021-01-01", "2021-01-02"] * 500)
+    frame = loans().assign(
+        patient_id=[f"P{row // 3}" for row in range(1000)], day=dates, mass=lambda f: f["age"].map("{} kg".format)
+    )
+    dataset_of(frame.assign(decision=frame["decision"].mask(frame.index < 5, "unknown")))
+    for words in (
+        '"patient_id" looks like an id',
+        '"day" looks like dates',
+        '"mass" looks like measures',
+        '"unknown" in "decision"',
+    ):
+        assert words in caplog.text
+
+
 def test_a_number_in_stata_with_a_label_is_a_stray_word(tmp_path):
     frame = loans(200).assign(age=lambda frame: frame["age"].mask(frame.index == 7, 99))
     frame.to_stata(tmp_path / "t.dta", write_index=False, value_labels={"age": {99: "withheld"}})
     with pytest.raises(StudyError, match='"age" holds numbers, but row 8 has "withheld"'):
         dataset_of(tmp_path / "t.dta")
-    assert dataset_of(tmp_path / "t.dta", missing="withheld").row_counts["incomplete"] == 1
+    assert [dataset_of(tmp_path / "t.dta", missing=each).row_counts["incomplete"] for each in ("withheld", 99)] == [
+        1,
+        1,
+    ]
 
 
 @pytest.mark.parametrize("name", ["t.csv", "t.parquet"])
@@ -213,6 +275,11 @@ def test_too_many_rows_or_levels_are_refused(name, tmp_path, monkeypatch):
         (["2020-01-31", "2021-02-01"] * 500, "holds dates"),
         (["31 Jan 2020", "Feb 1, 2021"] * 500, "holds dates"),
         (pd.date_range("2020", periods=10).repeat(100), "holds dates"),
+        (["-"] * 700 + [1, 2, 3] * 100, 'row 2 has "-"'),
+        *(
+            ([date] * 1000, "holds dates")
+            for date in ("03/2021", "1-Mar", "Monday, March 1, 2021", "01JAN2021:00:00:00", "2021Q1")
+        ),
         (["5%"] * 999 + ["7"], 'row 1001 has "7"'),
         ([f"id{number}" for number in range(1000)], "like an identifier"),
         ([1.0] * 999 + [np.inf], "is infinite in row 1001"),

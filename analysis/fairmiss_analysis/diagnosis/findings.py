@@ -19,14 +19,17 @@ def title_of(case: dict[str, Any]) -> str:
     holes = (
         "its own holes" if case["mechanism"] == OWN_HOLES else f"{case['mechanism']} at {percent(case['rate'], None)}"
     )
-    return f"{case['dataset']}, {holes}"
+    return f"{case['dataset']}, {holes}{' on top of its own holes' * (case['came_with_holes'] and case['rate'] > 0)}"
 
 
 def predictors_of(case: dict[str, Any]) -> pd.DataFrame:
     """Strongest evidence first, with p-values adjusted over all the case's regressions."""
     names = ["column", "term", "odds_ratio", "odds_ratio_low", "odds_ratio_high", "p_value"]
     table = pd.DataFrame(case["predictors"], columns=names)
-    return table.assign(p_adjusted=holm(table["p_value"].astype(float))).sort_values("p_value", kind="stable")
+    # Terms that were screened out had their chance too.
+    screened_out = sum({each["column"]: each["candidates"] for each in case["predictors"]}.values()) - len(table)
+    adjusted = holm([*table["p_value"], *[1.0] * screened_out])[: len(table)]
+    return table.assign(p_adjusted=adjusted).sort_values("p_value", kind="stable")
 
 
 def rows_lost(case: dict[str, Any]) -> str:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from fairmiss.diagnosis.little import littles_test
-from fairmiss.diagnosis.predictors import independent_rows, predict_missingness, terms_of
+from fairmiss.diagnosis.predictors import independent_rows, predict_missingness, table_for_little, terms_of
 from fairmiss.tables.dataset import Dataset
 
 _MOST_PATTERNS, _MOST_BINS = 12, 20
@@ -19,7 +19,7 @@ def describe_holes(dataset: Dataset, draws: list[np.ndarray]) -> dict[str, Any]:
     """
     rows = independent_rows(dataset)
     sample = dataset.take(rows)
-    tests = [littles_test(np.column_stack([term.values for term in terms_of(sample, each[rows])])) for each in draws]
+    tests = [littles_test(table_for_little(terms_of(sample, each[rows]))) for each in draws]
     typical = np.argsort([test.p_value for test in tests], kind="stable")[len(tests) // 2]
     holes = draws[typical]
     is_complete, privileged = holes.sum(axis=1) == 0, dataset.privileged

@@ -9,7 +9,7 @@ from fairmiss.tables.dataset import Dataset
 
 MOST_ROWS, _MOST_TERMS, _MOST_OUTCOMES = 20_000, 60, 8
 # The tests lean on the normal approximation, which a rare level or a handful of holes would break.
-_RAREST_LEVEL, _FEWEST_ROWS = 0.05, 10
+_COMMON_LEVEL, _FEWEST_OF_A_LEVEL, _MOST_LEVELS, _FEWEST_ROWS = 0.05, 20, 100, 10
 _COLLINEAR, _MOSTLY = 1e-6, 0.8
 
 
@@ -17,6 +17,7 @@ class Term(NamedTuple):
     name: str
     #: Standard deviations, or 0 and 1. NaN is a hole.
     values: np.ndarray
+    is_rare: bool = False
 
 
 def independent_rows(dataset: Dataset) -> np.ndarray:
@@ -28,12 +29,8 @@ def independent_rows(dataset: Dataset) -> np.ndarray:
 
 
 def terms_of(dataset: Dataset, holes: np.ndarray) -> list[Term]:
-    """The group, the label, each number and each common level, but for those that follow from the ones before."""
-    terms = [
-        Term("unprivileged", 1.0 - dataset.privileged),
-        Term("favourable label", 1.0 * dataset.favorable),
-    ]
-    # If some must go, the columns with holes stay.
+    """The label, each number, each level but the commonest, and the group. Columns with holes come first."""
+    terms = [Term("favourable label", 1.0 * dataset.favorable)]
     for place in np.argsort(~holes.any(axis=0), kind="stable"):
         name, levels, is_seen = dataset.names[place], dataset.levels[place], ~holes[:, place]
         values = np.where(is_seen, dataset.values[:, place], np.nan)
@@ -42,23 +39,53 @@ def terms_of(dataset: Dataset, holes: np.ndarray) -> list[Term]:
         if levels is None:
             terms.append(Term(f"{name}, per SD", (values - np.nanmean(values)) / np.nanstd(values)))
             continue
-        shares = np.bincount(values[is_seen].astype(int)) / is_seen.sum()
-        order = np.argsort(-shares, kind="stable")
-        # The commonest level is the reference, with the rare ones.
-        codes = [code for code in order[1:] if shares[code] >= _RAREST_LEVEL] or order[:1]
-        terms += [Term(f"{name} = {levels[code]}", np.where(is_seen, values == code, np.nan)) for code in codes]
+        counts = np.bincount(values[is_seen].astype(int))
+        _, *others = np.argsort(-counts, kind="stable")
+        named = [code for code in others[:_MOST_LEVELS] if counts[code] >= _FEWEST_OF_A_LEVEL]
+        sets = {levels[code]: [code] for code in named} | {"a rare level": others[len(named) :]}
+        terms += [
+            Term(
+                f"{name} = {words}",
+                np.where(is_seen, np.isin(values, codes), np.nan),
+                counts[codes].sum() < _COMMON_LEVEL * is_seen.sum(),
+            )
+            for words, codes in sets.items()
+            if counts[codes].sum() >= _FEWEST_OF_A_LEVEL
+        ]
+    # Last, so that where it follows from a feature's levels, it is they that are named.
+    return [*terms, Term("unprivileged", 1.0 - dataset.privileged)]
 
+
+def table_for_little(terms: list[Term]) -> np.ndarray:
+    """Chosen blind to the holes, so that the test keeps its level."""
+    *others, group = [term for term in terms if not term.is_rare]
+    return np.column_stack([term.values for term in _independent([group, *others])])
+
+
+def _most_terms(terms: list[Term]) -> int:
+    return min(_MOST_TERMS, max(len(terms[0].values) // _FEWEST_ROWS, 2))
+
+
+def _independent(terms: list[Term]) -> list[Term]:
+    """The first terms that do not follow from the ones before them."""
     kept: list[Term] = []
-    basis = np.empty((len(holes), 0))
+    basis = np.empty((len(terms[0].values), 0))
     for term in terms:
         centred = _centred(term.values)
         rest = centred - basis @ (basis.T @ centred)
-        if len(kept) < min(_MOST_TERMS, max(len(holes) // _FEWEST_ROWS, 2)) and rest @ rest > _COLLINEAR * (
-            centred @ centred
-        ):
+        if rest @ rest > _COLLINEAR * (centred @ centred):
             kept.append(term)
             basis = np.column_stack([basis, rest / np.sqrt(rest @ rest)])
+        if len(kept) == _most_terms(terms):
+            break
     return kept
+
+
+def _screened(terms: list[Term], is_hole: np.ndarray) -> list[Term]:
+    """As many as a regression can take: those that go with the holes most, in their own order."""
+    centred = [_centred(term.values) for term in terms]
+    strengths = [abs(each @ is_hole) / (np.linalg.norm(each) or 1) for each in centred]
+    return [terms[place] for place in np.sort(np.argsort(strengths)[::-1][: _most_terms(terms)])]
 
 
 def predict_missingness(terms: list[Term], holes_by_column: dict[str, np.ndarray]) -> list[dict[str, Any]]:
@@ -72,7 +99,8 @@ def predict_missingness(terms: list[Term], holes_by_column: dict[str, np.ndarray
     ]
     for column, is_hole in outcomes[:_MOST_OUTCOMES]:
         # A column that mostly goes missing with this one has too little to say about it.
-        others = [term for term in terms if np.isnan(term.values[is_hole]).mean() <= _MOSTLY]
+        candidates = [term for term in terms if np.isnan(term.values[is_hole]).mean() <= _MOSTLY]
+        others = _independent(_screened(candidates, is_hole))
         design = np.column_stack([np.ones(len(is_hole)), *(_centred(term.values) for term in others)])
         # Half a hole and half a value for each coefficient is the log-F(1, 1) prior (Greenland and Mansournia 2015).
         # It keeps the odds ratio finite where only some rows can have holes.
@@ -87,6 +115,7 @@ def predict_missingness(terms: list[Term], holes_by_column: dict[str, np.ndarray
                 "odds_ratio_low": low,
                 "odds_ratio_high": high,
                 "p_value": chance,
+                "candidates": len(candidates),
             }
             for term, (ratio, low, high), chance in zip(
                 others, ratios[1:].tolist(), fitted.pvalues[1:].tolist(), strict=True

@@ -100,5 +100,10 @@ def _describe_case(step: Step, journal: Journal, name: str, mechanism: str, rate
             model: find_slices(dataset, errors, completeness)
             for model, errors in zip(step.agenda.models, wrong / tested, strict=True)
         }
-    labels = {"dataset": name, "mechanism": mechanism or None, "rate": rate}
+    labels = {
+        "dataset": name,
+        "mechanism": mechanism or None,
+        "rate": rate,
+        "came_with_holes": bool(dataset.row_counts["incomplete"]),
+    }
     return labels | describe_holes(dataset, draws) | {"slices": slices}

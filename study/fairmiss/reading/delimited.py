@@ -1,5 +1,6 @@
 """Reading text whose cells are parted by commas, semicolons, tabs, bars or spaces."""
 
+import re
 import warnings
 from itertools import islice
 from pathlib import Path
@@ -8,7 +9,7 @@ import pandas as pd
 
 from fairmiss.errors import StudyError
 from fairmiss.reading.headers import SAMPLE_ROWS, Rows, find_layout, row_with, usual_width
-from fairmiss.reading.numbers import evident_mark, marks_that_fit
+from fairmiss.reading.numbers import evident_marks, marks_that_fit
 from fairmiss.reading.records import SEPARATORS, explain_failure, name_of, number_rows, records
 from fairmiss.reading.table import DEFAULT_MISSING, Hints, Table, check_rows
 from fairmiss.reading.text import read_text
@@ -25,12 +26,13 @@ def read_delimited(path: Path, hints: Hints) -> Table:
     layout = find_layout(samples[separator], hints, str(path))
     sample = samples[separator][layout.skipped :]
     by_column = [{row[place] for row in sample if place < len(row)} for place in range(len(layout.names))]
-    decimal = hints.decimal or evident_mark(cell for cells in by_column for cell in cells)
-    # Where commas part the cells, they are not also the decimal mark unless the numbers show it.
-    decimal = decimal or ("." if separator == "," else None)
+    quantities = [cells for name, cells in zip(layout.names, by_column, strict=True) if hints.is_used(name)]
+    decimal = hints.decimal or _decimal_mark(quantities, separator)
     holes = [_holes_among_numbers(cells, hints) for cells in by_column]
-    # With semicolons, 1.234 may be over a thousand. As text, it is settled by its whole column or refused.
-    is_unsure = [separator == ";" and not decimal and "." in "".join(cells) for cells in by_column]
+    as_text = [
+        _would_lose_digits(cells) if fold(name) in map(fold, hints.codes) else not decimal and "." in "".join(cells)
+        for name, cells in zip(layout.names, by_column, strict=True)
+    ]
     try:
         # pandas only warns when it drops the cells of rows that are longer than the header.
         with warnings.catch_warnings(action="error", category=pd.errors.ParserWarning):
@@ -42,7 +44,7 @@ def read_delimited(path: Path, hints: Hints) -> Table:
                 skiprows=layout.skipped,
                 index_col=False,
                 decimal=decimal or ".",
-                dtype={place: str for place, unsure in enumerate(is_unsure) if unsure},
+                dtype={place: str for place, is_text in enumerate(as_text) if is_text},
                 keep_default_na=False,
                 na_values={place: ["", *spellings] for place, spellings in enumerate(holes)},
                 skipinitialspace=f"{separator} " in head,  # It slows the parser by half.
@@ -61,6 +63,25 @@ def _fit_of(rows: Rows, hints: Hints) -> tuple[bool, float]:
     """The right separator shows the names that the study uses, and gives most rows one width."""
     width, share = usual_width(rows)
     return (width == len(hints.columns) if hints.columns else row_with(hints.expected, rows) is not None), share
+
+
+def _decimal_mark(columns: list[set[str]], separator: str) -> str | None:
+    """None leaves each column to show its own mark, and refuses one that could have either, as with 1.234."""
+    marks = evident_marks(cell for cells in columns for cell in cells)
+    if separator == ",":  # Commas that part the cells are seldom also the decimal mark.
+        return None if marks == {","} else "."
+    if marks or separator == ";":
+        return marks.pop() if len(marks) == 1 else None
+    # With three decimals, every number has a point. With thousands, the small ones have none.
+    for cells in columns:
+        in_doubt = "".join(cell for cell in cells if not cell.isdigit() and marks_that_fit(cell))
+        if "," in in_doubt or ("." in in_doubt and any(map(str.isdigit, cells))):
+            return None
+    return "."
+
+
+def _would_lose_digits(codes: set[str]) -> bool:
+    return any(re.fullmatch(r" *(0\d.*|\d*[.,]\d*[1-9]\d*|\d{16,})", code) for code in codes)
 
 
 def _holes_among_numbers(cells: set[str], hints: Hints) -> list[str]:

@@ -1,12 +1,14 @@
 """Reading a table from one file or several, in any of the formats."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
 
 from fairmiss.errors import StudyError, listed
 from fairmiss.reading.delimited import read_delimited
+from fairmiss.reading.numbers import as_numbers
 from fairmiss.reading.table import Hints, Table, check_rows, without_filler
 from fairmiss.reading.workbooks import read_workbook
 from fairmiss.spelling import fold
@@ -23,11 +25,15 @@ def _read_parquet(path: Path, hints: Hints) -> Table:
 
 
 def _read_stata(path: Path, hints: Hints) -> Table:
-    frame = pd.read_stata(path)
-    for name, cells in frame.select_dtypes("category").items():
+    with pd.read_stata(path, convert_categoricals=False, iterator=True) as reader:
+        frame, labels = reader.read(), reader.value_labels()
+        # pandas' own labelling refuses a label that two values share, and hides the values from `missing`.
+        labelled = {name: labels[key] for name, key in zip(frame, reader._lbllist, strict=True) if key in labels}
+    for name, words in labelled.items():
+        codes = frame[name].mask(frame[name].isin(as_numbers(hints.missing)))
+        cells = codes.astype(object).mask(codes.isin(list(words)), codes.map(words))
         # Numbers of which a few have labels, like 99 "refused", are numbers with a stray word.
-        if not all(isinstance(level, str) for level in cells.cat.categories):
-            frame[name] = cells.astype(object)
+        frame[name] = cells.astype("category") if codes.dropna().isin(list(words)).all() else cells
     return _stored_table(frame, path, "Stata, with labels in place of their values", hints)
 
 
@@ -47,7 +53,7 @@ def read_table(paths: list[Path], hints: Hints) -> Table:
     """Files with the same columns are put end to end, and files with different ones side by side."""
     if len(paths) == 1:
         return _read_file(paths[0], hints)
-    tables = [_read_file(path, hints) for path in paths]
+    tables = [_read_file(path, replace(hints, is_part=True)) for path in paths]
     names = [list(map(fold, table.frame.columns)) for table in tables]
     if all(sorted(each) == sorted(names[0]) for each in names):
         frame, how = _end_to_end(tables, names, paths), "end to end"

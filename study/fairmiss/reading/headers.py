@@ -37,6 +37,8 @@ def row_with(names: list[str], rows: Rows) -> int | None:
 
 def find_layout(rows: Rows, hints: Hints, source: str) -> Layout:
     if not any(len(row) > 1 for row in rows):
+        if hints.is_part and rows and rows[0]:
+            return Layout(rows[0], 1, [])
         raise StudyError(
             f"{source} is empty."
             if not any(map(any, rows))

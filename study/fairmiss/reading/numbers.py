@@ -31,10 +31,9 @@ def marks_that_fit(cell: str) -> str:
     return "".join(mark for mark, pattern in _PATTERNS.items() if pattern.fullmatch(bare))
 
 
-def evident_mark(cells: Iterable[str]) -> str | None:
-    """The decimal mark of most of the numbers that can be read in one way alone."""
-    fits = [marks_that_fit(cell) for cell in cells if "," in cell or "." in cell]
-    return max(".,", key=fits.count) if "." in fits or "," in fits else None
+def evident_marks(cells: Iterable[str]) -> set[str]:
+    """The decimal marks of the numbers that can be read in one way alone."""
+    return {marks_that_fit(cell) for cell in cells if "," in cell or "." in cell} & {".", ","}
 
 
 def written_numbers(keys: np.ndarray, mark: str) -> np.ndarray:

@@ -42,11 +42,15 @@ def number_rows(frame: pd.DataFrame, text: Text, lines: int, separator: str, lay
     named = max(place for place, name in enumerate(layout.names) if fold(name))
     if lines == layout.skipped + len(frame) and not _may_have_short_rows(frame[named], text, separator, layout):
         return []
-    shapes = [
-        (number, len(row), row[-1] == "")
-        for number, row in _numbered(text, separator, layout)
-        if len(row) > 1 or any(map(str.strip, row))
-    ]
+    shapes = []
+    for number, row in _numbered(text, separator, layout):
+        if len(row) > 1 or any(map(str.strip, row)):
+            shapes.append((number, len(row), row[-1] == ""))
+        if "\n" in "".join(row) and any(_holds_rows(cell, separator, layout) for cell in row):
+            raise StudyError(
+                f"a quotation mark in row {number} of {path} makes one cell of the rows after it. Take it out, or put "
+                "quotes around its cell and write it twice."
+            )
     numbers, widths, ends_empty = np.array(shapes, int).reshape(-1, 3).T
     if len(numbers) == len(frame):
         frame.index = numbers
@@ -64,6 +68,14 @@ def number_rows(frame: pd.DataFrame, text: Text, lines: int, separator: str, lay
         f"row {numbers[place]} of {path} has {widths[place]} cells, and the header {named + 1}. It may be cut "
         "off, or have lost a cell. Delete the row, or give it every cell, with NA for one that has no value."
     )
+
+
+def _holds_rows(cell: str, separator: str, layout: Layout) -> bool:
+    """Prose may have a line break and a few commas, but not line after line with just the table's number."""
+    counts, usual = [line.count(separator) for line in cell.split("\n")], len(layout.names) - 1
+    if len(counts) > 3:
+        return usual > 1 and counts[1:-1].count(usual) > 0.8 * (len(counts) - 2)
+    return separator not in ", " and len(counts) > 1 and sum(counts) == usual * (len(counts) - 1)
 
 
 def _may_have_short_rows(last: pd.Series, text: Text, separator: str, layout: Layout) -> bool:

@@ -1,5 +1,6 @@
 """What every format's reader takes and gives."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -10,7 +11,7 @@ from fairmiss.errors import StudyError
 from fairmiss.spelling import fold
 
 MOST_ROWS = 20_000_000
-DEFAULT_MISSING = ("NA", "N/A", "NaN", "null", "?", ".")
+DEFAULT_MISSING = ("NA", "N/A", "#N/A", "NaN", "null", "?", ".")
 
 
 @dataclass(frozen=True)
@@ -21,11 +22,17 @@ class Hints:
     expected: list[str] = field(default_factory=list)
     #: The names, if the file has no header.
     columns: list[str] | None = None
-    missing: list[str] = field(default_factory=list)
+    missing: Sequence[str | int | float] = ()
     separator: str | None = None
     decimal: str | None = None
     encoding: str | None = None
     sheet: str | None = None
+    #: Columns whose numbers are codes, so that 250.1 is not 250.10.
+    codes: list[str] = field(default_factory=list)
+    #: Whether a column holds quantities that the study uses. Only those say what the decimal mark is.
+    is_used: Callable[[str], bool] = lambda name: True
+    #: Whether other files have the rest of the columns.
+    is_part: bool = False
 
 
 @dataclass(frozen=True)
@@ -57,8 +64,14 @@ def without_filler(table: Table) -> Table:
     for cells in others:  # Nearly every row has left after one column.
         bare = bare[_is_blank(cells.iloc[bare] if len(bare) < len(frame) else cells)]
     is_empty = _is_blank(first.iloc[bare])
-    is_comment = ~is_empty & pd.to_numeric(first.iloc[bare], errors="coerce").isna().to_numpy() & (len(others) > 1)
-    filler = {"empty": bare[is_empty], "text in the first cell alone": bare[is_comment]}
+    # A row that has only its first cell may be someone who did not answer. A comment has a mark, or ends the file.
+    texts = first.iloc[bare].astype(str)
+    is_last = bare >= len(frame) - np.arange(len(bare), 0, -1)
+    is_prose = texts.str.contains(r"\w[ :]+\w") & ~texts.duplicated(keep=False)
+    if is_prose.any():
+        is_prose &= ~texts.isin(first.iloc[np.delete(np.arange(len(frame)), bare)])
+    is_comment = ~is_empty & (texts.str.startswith("#") | (is_prose & is_last)).to_numpy(bool) & (len(others) > 1)
+    filler = {"empty": bare[is_empty], "a comment": bare[is_comment]}
     filler["the header again"] = _repeated_headers(frame)
     for reason, rows in filler.items():
         if len(rows):

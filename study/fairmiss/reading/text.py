@@ -37,12 +37,12 @@ class Text(NamedTuple):
 
 def read_text(path: Path, encoding: str | None) -> Text:
     saved = data = _read_bytes(path)
-    if encoding or not data.isascii():
+    if encoding:
+        data = data.decode(encoding).encode()
+    elif not data.isascii():
         from bs4 import UnicodeDammit
 
-        decoded = UnicodeDammit(
-            data, [encoding] if encoding else [], user_encodings=["utf-8", "windows-1252", "macintosh"]
-        )
+        decoded = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252", "macintosh"])
         encoding = decoded.original_encoding
         data = data if encoding == "utf-8" else (decoded.unicode_markup or "").encode()
     # Fixed-width exports may pad a cell with a NUL or two.

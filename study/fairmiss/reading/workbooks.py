@@ -6,7 +6,7 @@ import pandas as pd
 
 from fairmiss.errors import StudyError, listed, unknown
 from fairmiss.reading.headers import SAMPLE_ROWS, Rows, find_layout, row_with
-from fairmiss.reading.numbers import evident_mark
+from fairmiss.reading.numbers import evident_marks
 from fairmiss.reading.table import Hints, Table
 from fairmiss.spelling import fold
 
@@ -24,9 +24,9 @@ def read_workbook(path: Path, hints: Hints) -> Table:
     frame.index += 1
     # Only numbers that were typed as text say anything about the mark.
     typed = (cell for cell in frame.head(SAMPLE_ROWS).to_numpy(object).ravel() if isinstance(cell, str))
-    return Table(
-        frame, [f'{path.name}: the sheet "{sheet}".', *layout.notes], hints.decimal or evident_mark(typed), sheet=sheet
-    )
+    marks = evident_marks(typed)
+    decimal = hints.decimal or (marks.pop() if len(marks) == 1 else None)
+    return Table(frame, [f'{path.name}: the sheet "{sheet}".', *layout.notes], decimal, sheet=sheet)
 
 
 def _choose_sheet(samples: dict[str, Rows], hints: Hints, path: Path) -> str:

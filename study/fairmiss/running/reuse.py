@@ -47,15 +47,21 @@ def mark_finished(step: Step, journal: Journal, changed: Definitions) -> list[di
         wanted |= set(step.workload.test_keys[dataset].values() if has_holes else ())
         return not step.reports_levels or wanted <= {*(levels or ()), *(extra_tests or ())}
 
-    numbers, unscored = set(), 0
+    numbers, unscored, uncounted = set(), 0, 0
     for *cell, versions, scored in journal.finished_cells(but_for=changed):
         if not (place := step.agenda.locate(tuple(cell))):
             continue
         if is_fully_scored(cell[0], cell[1] != NO_HOLES, scored):
             step.agenda.is_pending[place] = False
             numbers.add(versions)
+            uncounted += scored == "[null,null]"
         else:
             unscored += 1
+    if uncounted and step.reports_levels:
+        log.info(
+            "%s stored fits have no counts by level or imputation error, which are NaN. A new folder would have them.",
+            f"{uncounted:,}",
+        )
     if unscored:
         log.info("Models are not stored, so %s fits are made again to score new slices or test sets.", f"{unscored:,}")
     return [versions for number, versions in journal.versions().items() if number in numbers]

@@ -18,7 +18,7 @@ from fairmiss.spec.ensembles import Ensembles
 from fairmiss.spec.grid import Grid, Split
 from fairmiss.spec.imputers import IMPUTERS, Imputer
 from fairmiss.spec.mechanisms import MECHANISMS, Mechanism
-from fairmiss.spec.models import MODELS, Model
+from fairmiss.spec.models import MITIGATORS, MODELS, Model
 
 MOST_CELLS = 5_000_000
 _BUILT_IN: dict[str, Any] = {"dataset": CARD_NAMES, "mechanism": MECHANISMS, "imputer": IMPUTERS, "model": MODELS}
@@ -127,6 +127,8 @@ class Study(Section):
                 is_known = has_card(name) if kind == "dataset" else kind != "mechanism" and "." in name
                 if not name or (name not in tables and name not in built_in and not is_known):
                     mend = f" Or define it in a table [{kind}.{name}]."
+                    if kind == "model" and name in MITIGATORS:
+                        mend = f' It acts on a model: add [model.{name}] with use = "tree" and mitigator = "{name}".'
                     problems.add(f"[grid] {kind}s", unknown(kind, name, [*tables, *built_in]) + mend)
         for name, mechanism in self.mechanism.items():
             if MECHANISMS.get(name, mechanism.use) != mechanism.use:

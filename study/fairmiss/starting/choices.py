@@ -11,7 +11,7 @@ from fairmiss.spec.rules import spell_rule
 from fairmiss.starting.guessing import guess_favorable, guess_privileged, most_telling, read_rule
 from fairmiss.starting.survey import Survey
 from fairmiss.tables.giveaways import find_giveaways
-from fairmiss.tables.matching import rows_meeting
+from fairmiss.tables.matching import refuse_stray_words, rows_meeting
 
 #: Takes a question and a default, and returns the answer.
 Ask = Callable[[str, str | None], str]
@@ -35,19 +35,29 @@ def complete(choices: Choices, table: Survey, ask: Ask | None) -> None:
     """Check what was given, and ask for or guess the rest."""
     columns = table.columns
 
+    def with_two_sides(name: str) -> str:
+        column = columns[name]
+        refuse_stray_words(column)
+        values, _ = column.tally()
+        if len(values) < 2 or np.isinf(values).any():
+            raise StudyError(f'"{name}" needs two values or more, all finite. {column.describe_values()}')
+        return column.name
+
     def column_for(name: str | None, question: str) -> str | None:
-        return _answer(name, None, question, ask, lambda text: columns[text].name)
+        return _answer(name, None, question, ask, with_two_sides)
 
     def rule_for(key: str, name: str, guess: Any, question: str) -> Any:
+        spelt = guess if isinstance(guess, str) else spell_rule(guess)
+
         def checked(text: str) -> Any:
-            rule = read_rule(text, columns[name])
+            rule = guess if text == spelt else read_rule(text, columns[name])
             rows_meeting(columns, {name: rule})
             return rule
 
         given = getattr(choices, key)
         choices.guessed += [key] * (given is None and ask is None)
         question = f"{columns[name].describe_values()}\n{question}"
-        return _answer(given, guess if isinstance(guess, str) else spell_rule(guess), question, ask, checked)
+        return _answer(given, spelt, question, ask, checked)
 
     choices.label = column_for(choices.label, "Which column is the label, to be predicted?")
     favorable = None

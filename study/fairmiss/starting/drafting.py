@@ -117,4 +117,8 @@ def toml(value: Any) -> str:
         return f"{{ {', '.join(f'{key} = {toml(each)}' for key, each in value.items())} }}"
     if isinstance(value, list):
         return f"[{', '.join(map(toml, value))}]"
-    return fold(value) if isinstance(value, float) else json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")
+    return (
+        fold(value)
+        if isinstance(value, float) and value == int(value)
+        else json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")
+    )

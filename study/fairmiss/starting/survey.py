@@ -10,12 +10,11 @@ from fairmiss.reading.files import read_table
 from fairmiss.reading.numbers import marks_that_fit
 from fairmiss.reading.table import Hints
 from fairmiss.spelling import fold
-from fairmiss.tables.account import is_numeric_identifier
 from fairmiss.tables.coding import Column
 from fairmiss.tables.columns import Columns
+from fairmiss.tables.doubts import is_like_a_hole, suspicion_of
 
 _COMMONEST, _LONGEST_VALUE = 4, 24
-_LIKE_A_HOLE = {"unknown", "missing", "none", "not known", "refused", "-", "--", "#n/a", "n.a.", "nil"}
 _CODES_FOR_A_HOLE = (-1, -9, -99, -999, -9999, 99, 999, 9999, 99999)
 
 
@@ -43,8 +42,9 @@ def survey(path: Path, hints: Hints) -> Survey:
             if columns.is_empty(name):
                 continue
             names.append(name)
-            if is_numeric_identifier(columns.for_fitting(name)):
-                faults[name] = "It looks like an identifier."
+            column = columns.for_fitting(name)
+            if looks := suspicion_of(name, column.values, column.levels):
+                faults[name] = f"It looks like {looks}."
         except StudyError as error:
             faults[name] = str(error).partition(" Add it to exclude")[0]
     return Survey(path, hints, columns, names, faults)
@@ -79,7 +79,7 @@ def describe_column(column: Column) -> str:
 def possible_holes(column: Column) -> list[str | float]:
     """Values that often stand for a hole: a word like "unknown", or a code like -99 that lies apart from the rest."""
     if column.levels:
-        return [level for level in column.levels if fold(level) in _LIKE_A_HOLE]
+        return [level for level in column.levels if is_like_a_hole(level)]
     values, _ = column.tally()
     if len(values) < 4:
         return []

@@ -1,7 +1,6 @@
 """An account of how a table was understood: for the report, and as warnings before the run."""
 
 import logging
-import re
 from typing import Any
 
 import numpy as np
@@ -13,11 +12,11 @@ from fairmiss.spec.dataset import DatasetSpec
 from fairmiss.spelling import fold
 from fairmiss.tables.coding import Column
 from fairmiss.tables.columns import Columns
+from fairmiss.tables.doubts import is_like_a_hole, suspicion_of
 from fairmiss.tables.giveaways import find_giveaways
 
 log = logging.getLogger("fairmiss")
 _MOST_FOLDED = 10
-_NAMED_LIKE_AN_IDENTIFIER = re.compile(r"(.*[\W_])?(id|index|key|row|case|no|nr|number)")
 
 
 def give_account(
@@ -39,8 +38,23 @@ def give_account(
             log.warning(
                 '%s in "%s" counts as a category: missing does not list it.', listed(like_holes), used[name].name
             )
-    for column in filter(is_numeric_identifier, features.values()):
-        log.warning('The feature "%s" looks like an identifier. If it is one, add it to exclude.', column.name)
+    for column in map(columns.__getitem__, [spec.label, *spec.group]):
+        if like_holes := [
+            level for level in column.levels or [] if is_like_a_hole(level) and len(column.levels or []) > 2
+        ]:
+            log.warning(
+                '%s in "%s" is taken for a value. If it means no value, add it to missing.',
+                listed(like_holes),
+                column.name,
+            )
+    for name, column in features.items():
+        if name not in columns.categorical and (looks := suspicion_of(column.name, column.values, column.levels)):
+            mend = (
+                "Exclude it, or name it as cluster"
+                if looks == "an identifier"
+                else "Exclude it, or make it plain numbers"
+            )
+            log.warning('The feature "%s" looks like %s. %s, unless it is meant as it is.', column.name, looks, mend)
     giveaways = list(find_giveaways(list(features.values()), favorable).values()) if spec.favorable is not None else []
     for sentence in giveaways:
         log.warning("%s If it is not known when the decision is made, add it to exclude.", sentence)
@@ -51,15 +65,6 @@ def give_account(
         "giveaways": giveaways,
         "credit": find_card(spec.use).credit if spec.use else None,
     }
-
-
-def is_numeric_identifier(column: Column) -> bool:
-    """Whole numbers that count the rows, or that are all different under a name like "patient_id"."""
-    values = column.values[:10_000]
-    if column.levels is not None or len(values) < 30 or not (values == np.round(values)).all():
-        return False
-    is_named_so = _NAMED_LIKE_AN_IDENTIFIER.fullmatch(fold(column.name)) or column.name.endswith(("Id", "ID"))
-    return bool((np.diff(values) > 0).all() or (is_named_so and len(np.unique(values)) > len(values) / 2))
 
 
 def _describe(column: Column, role: str) -> dict[str, Any]:

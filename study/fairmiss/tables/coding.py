@@ -11,13 +11,8 @@ import pandas as pd
 from fairmiss.errors import quoted
 from fairmiss.reading.numbers import as_numbers, written_numbers
 from fairmiss.spelling import fold
+from fairmiss.tables.doubts import LIKE_A_NUMBER, Doubt, doubt_of
 
-LIKE_A_NUMBER = re.compile(r"[-+(\u2212$€£ ]*\d[\d.,' ]*(e[-+]?\d+)?[ %$€£)]*|[-+]?[.,]\d+")
-_MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
-_LIKE_A_DATE = re.compile(
-    rf"\d{{1,4}}[-/.]\d\d?[-/.]\d{{1,4}}([ t].*)?|(19|20)\d\d[-/](0\d|1[0-2])|\d\d?:\d\d(:\d\d)?( ?[ap]m)?"
-    rf"|(\d\d?[-. ]*)?{_MONTH}[-., ]*(\d\d?(st|nd|rd|th)?[-, ]+)?\d{{2,4}}( .*)?"
-)
 #: The name under which cells that are empty, or NaN already, are counted.
 EMPTY = "empty"
 _EXACT_IN_A_FLOAT = 1e15
@@ -30,7 +25,7 @@ class Column:
     #: How each code is most often spelt, in the order of the folded spellings. None for numbers.
     levels: list[str] | None
     #: Why a column of text may not be the categories that it seems to be.
-    doubt: str | None = None
+    doubt: Doubt | None = None
     #: How many cells of each spelling were read as holes.
     read_as_missing: dict[str, int] = field(default_factory=dict)
     #: The spellings that were taken for one level.
@@ -66,7 +61,10 @@ def code_column(
     name: str, cells: pd.Series, missing: Iterable[object], is_categorical: bool, decimal: str | None = None
 ) -> Column:
     spellings = {"", *map(fold, missing)}
-    missing_numbers = as_numbers(list(spellings))
+    missing_numbers = as_numbers([each.replace(",", ".") if decimal == "," else each for each in spellings])
+    if cells.dtype.kind == "f" and cells.dtype.itemsize < 8:  # 0.7 in Stata's floats would fall short of 0.7.
+        codes, distinct = pd.factorize(cells.to_numpy(np.float32, na_value=np.nan), use_na_sentinel=False)
+        cells = pd.Series(distinct.astype(str).astype(float)[codes], cells.index)
     if cells.dtype.kind in "iuf" and not is_categorical:
         numbers = cells.to_numpy(float, na_value=np.nan)
         holes = {EMPTY: int(np.isnan(numbers).sum())}
@@ -93,7 +91,10 @@ def code_column(
         return Column(name, numbers[positions], None, read_as_missing=dict(holes), example=example)
 
     if are_numbers and rival is None and not (abs(numbers) >= _EXACT_IN_A_FLOAT).any():
-        keys[is_present] = [fold(number) for number in numbers[is_present].tolist()]  # "1" and "1.0" are one level.
+        # The codes "1" and "1.0" are one level, but "250.1" and "250.10" are two.
+        plain = [re.sub(r"[.,]0+$", "", key) for key in keys[is_present]]
+        by_value = list(map(fold, numbers[is_present].tolist()))
+        keys[is_present] = by_value if len(set(by_value)) == len(set(plain)) else plain
     codes, _ = pd.factorize(keys, sort=True)
     by_level: list[dict[str, None]] = [{} for _ in range(codes.max() + 1)]
     for place in np.argsort(-counts, kind="stable"):
@@ -103,12 +104,13 @@ def code_column(
     doubt = None
     if not is_categorical and rival is not None:
         place = np.flatnonzero(is_present & (rival != numbers))[0]
-        doubt = (
+        doubt = Doubt(
             f'"{name}" has "{spelt[place]}" in row {cells.index[(positions == place).argmax()]}, which could be '
-            f'{quoted(numbers[place])} or {quoted(rival[place])}. Name the decimal mark, like decimal = ",".'
+            f'{quoted(numbers[place])} or {quoted(rival[place])}. Name the decimal mark, like decimal = ",".',
+            is_numbers=True,
         )
     elif not is_categorical:
-        doubt = _doubt(name, cells, keys, counts, positions, numbers, len(levels))
+        doubt = doubt_of(name, cells, keys, counts, positions, numbers)
     folded = [list(each) for each in by_level if len(each) > 1]
     return Column(name, np.where(codes < 0, np.nan, codes)[positions], levels, doubt, dict(holes), folded)
 
@@ -130,37 +132,8 @@ def _read_numbers(keys: np.ndarray, spelt: list[object], decimal: str | None) ->
         numbers[is_text] = written_numbers(texts, mark)
         numbers[np.isinf(plain)] = plain[np.isinf(plain)]
     strays = {mark: int(np.isnan(numbers[is_present]).sum()) for mark, numbers in readings.items()}
-    if any(strays.values()) or decimal or np.array_equal(readings["."], readings[","], equal_nan=True):
-        return readings[min(readings, key=lambda mark: (strays[mark], mark != (decimal or ".")))], None
+    if decimal:
+        return readings[decimal], None
+    if any(strays.values()) or np.array_equal(readings["."], readings[","], equal_nan=True):
+        return readings[min(readings, key=strays.__getitem__)], None
     return readings["."], readings[","]
-
-
-def _doubt(
-    name: str,
-    cells: pd.Series,
-    keys: np.ndarray,
-    counts: np.ndarray,
-    positions: np.ndarray,
-    numbers: np.ndarray,
-    levels: int,
-) -> str | None:
-    is_present = pd.notna(keys)
-    rows = counts[is_present].sum()
-
-    def mostly(pattern: re.Pattern[str]) -> bool:
-        matches = np.array([bool(key and pattern.fullmatch(key)) for key in keys])
-        return counts[matches].sum() > rows / 2 or matches.sum() > max(levels / 2, 4)
-
-    mend = "Add it to exclude, or to categorical if it does hold categories."
-    if mostly(_LIKE_A_DATE):
-        return f'"{name}" holds dates, such as "{cells.iloc[is_present[positions].argmax()]}". {mend}'
-    if mostly(LIKE_A_NUMBER):
-        stray = (is_present & np.isnan(numbers))[positions].argmax()
-        return (
-            f'"{name}" holds numbers, but row {cells.index[stray]} has "{cells.iloc[stray]}". Write it as a plain '
-            "number like 1234.5, list it in missing if it means no value, or add the column to exclude or categorical."
-        )
-    if levels > max(30, rows / 2):
-        mend = "Add it to exclude, to text if it is free text, or to categorical if it does hold categories."
-        return f'"{name}" has {levels:,} values in {rows:,} rows, like an identifier or free text. {mend}'
-    return None

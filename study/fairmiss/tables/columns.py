@@ -9,7 +9,8 @@ import pandas as pd
 from fairmiss.errors import StudyError, unknown
 from fairmiss.reading.table import DEFAULT_MISSING, Table
 from fairmiss.spelling import fold
-from fairmiss.tables.coding import EMPTY, LIKE_A_NUMBER, Column, code_column
+from fairmiss.tables.coding import EMPTY, Column, code_column
+from fairmiss.tables.doubts import LIKE_A_NUMBER
 
 MOST_LEVELS = 2000
 
@@ -78,7 +79,7 @@ class Columns:
         """A column that is fit to be a feature or a driver."""
         column = self[name]
         if column.doubt:
-            raise StudyError(column.doubt)
+            raise StudyError(column.doubt.message)
         if column.levels and len(column.levels) > MOST_LEVELS:
             raise StudyError(f'"{name}" has {len(column.levels):,} levels; the limit is {MOST_LEVELS:,}. Merge some.')
         if column.levels is None and np.isinf(column.values).any():

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from fairmiss.errors import Problems, StudyError
+from fairmiss.reading.table import DEFAULT_MISSING
 from fairmiss.spec.dataset import DatasetSpec
 from fairmiss.spelling import fold
 from fairmiss.tables.account import give_account
@@ -133,10 +134,16 @@ def number_clusters(columns: Columns, name: str | None) -> np.ndarray | None:
     if name is None:
         return None
     labels, cells = columns[name].values, columns.frame.iloc[:, columns.position(name)]
-    if (abs(labels) > 2**53).any():  # A float cannot tell such identifiers apart.
-        if cells.dtype.kind == "f":
-            raise StudyError(f'the numbers in "{name}" are too long to be read exactly. Put a letter before each.')
-        labels = code_column(name, cells, columns.missing, is_categorical=True).values
+    are_too_long = (abs(labels) > 2**53).any()  # A float cannot tell such identifiers apart.
+    if are_too_long and cells.dtype.kind == "f":
+        raise StudyError(f'the numbers in "{name}" are too long to be read exactly. Put a letter before each.')
+    if are_too_long or (columns[name].levels is None and cells.dtype.kind not in "iuf"):
+        as_written = code_column(name, cells, [*columns.missing, *DEFAULT_MISSING], True, columns.table.decimal).values
+        labels = (
+            as_written
+            if np.nanmax(as_written, initial=0) + 1 > len(columns[name].tally()[0]) or are_too_long
+            else labels
+        )
     return np.unique(labels, return_inverse=True, equal_nan=False)[1]
 
 

@@ -1,5 +1,7 @@
 """Choosing and coding a dataset's features."""
 
+import re
+
 import numpy as np
 
 from fairmiss.errors import Problems, StudyError
@@ -53,8 +55,8 @@ def documents_of(spec: DatasetSpec, columns: Columns) -> np.ndarray | None:
     documents = []
     for name in sorted(map(fold, spec.text)):
         column = columns[name]
-        if column.levels is None:
-            raise StudyError(f'"{column.name}" holds no words. Take it out of text.')
+        if not column.levels or not any(re.search(r"\w\w", level) for level in column.levels):
+            raise StudyError(f'"{column.name}" holds no words of two letters or more. Take it out of text.')
         spellings = np.array([*map(fold, column.levels), ""], dtype=object)
         documents.append(spellings[np.nan_to_num(column.values, nan=-1).astype(int)])
     return np.column_stack(documents) if documents else None

@@ -12,6 +12,7 @@ from fairmiss.errors import StudyError
 from fairmiss.reading.files import read_table
 from fairmiss.reading.table import Hints, Table, check_rows
 from fairmiss.spec.dataset import DatasetSpec
+from fairmiss.spelling import fold
 from fairmiss.tables.columns import Columns
 
 
@@ -34,14 +35,19 @@ def _load_table(spec: DatasetSpec, locate: Callable[[Path], Path]) -> Table:
     if spec.data is not None:
         check_rows(len(spec.data), "the DataFrame")
         return Table(spec.data, decimal=spec.decimal or ".")
+    codes = [*spec.categorical, *filter(None, [spec.cluster])]
+    unused = set(map(fold, [*codes, *spec.exclude, *spec.text]))
+    wanted = set(map(fold, [*(spec.features or ()), spec.label, *spec.group, *spec.hidden, *spec.keep]))
     hints = Hints(
         expected=[name for name in (spec.label, *spec.group) if name not in spec.sums],
         columns=spec.columns,
-        missing=[each for each in spec.missing or () if isinstance(each, str)],
+        missing=spec.missing or [],
         separator=spec.separator,
         decimal=spec.decimal,
         encoding=spec.encoding,
         sheet=spec.sheet,
+        codes=codes,
+        is_used=lambda name: fold(name) not in unused and (spec.features is None or fold(name) in wanted),
     )
     if spec.path:
         return read_table([locate(path) for path in (spec.path if isinstance(spec.path, list) else [spec.path])], hints)

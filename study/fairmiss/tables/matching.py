@@ -37,7 +37,14 @@ def rows_meeting(columns: Columns, rules: dict[str, Any]) -> np.ndarray:
 
 def indicator(columns: Columns, name: str, rule: Any) -> np.ndarray:
     """1 where the column meets the rule and 0 where it does not. Its holes stay holes."""
+    refuse_stray_words(columns[name])
     return np.where(np.isnan(columns[name].values), np.nan, rows_meeting(columns, {name: rule}))
+
+
+def refuse_stray_words(column: Column) -> None:
+    """Where a rule parts the rows in two, a word among numbers would land on the other side in silence."""
+    if column.doubt and column.doubt.is_numbers:
+        raise StudyError(column.doubt.message.replace("exclude or ", ""))
 
 
 def _values_in(rule: Any) -> list[Any]:
@@ -73,7 +80,7 @@ def _meets_condition(column: Column, condition: str, operand: Any) -> np.ndarray
         return COMPARISONS[condition](column.values, operand)
     numbers = as_numbers(column.levels)
     if np.isnan(numbers).any():
-        fault = column.doubt or f'"{column.name}" holds text. {column.describe_values()}'
+        fault = column.doubt.message if column.doubt else f'"{column.name}" holds text. {column.describe_values()}'
         raise StudyError(f"{condition} compares numbers. {fault}")
     return np.isin(column.values, np.flatnonzero(COMPARISONS[condition](numbers, operand)))
 

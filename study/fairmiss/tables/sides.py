@@ -10,11 +10,13 @@ from fairmiss.spec.rules import spell_rule
 from fairmiss.spelling import fold
 from fairmiss.tables.coding import Column
 from fairmiss.tables.columns import Columns
-from fairmiss.tables.matching import rows_meeting
+from fairmiss.tables.matching import refuse_stray_words, rows_meeting
 
 
 def two_sides(columns: Columns, rules: dict[str, Any], fault: str) -> np.ndarray:
     """The rows that meet the rules. It is this fault if all do."""
+    for name in rules:
+        refuse_stray_words(columns[name])
     rows = rows_meeting(columns, rules)
     if rows.all():
         name, rule = next(iter(rules.items()))
