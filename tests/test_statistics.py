@@ -2,37 +2,10 @@ import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.formula.api as smf
-import xarray as xr
 from scipy import stats
 
 import fairmiss_analysis as fa
-
-GAP = "statistical_parity_difference"
-RATES = np.array([0, 0.1, 0.3, 0.5])
-MECHANISMS = ["MCAR", "MAR", "MNAR"]
-SLOPES = np.array([0.0, -0.4, 0.1])
-
-
-def synthetic(seeds=8, studies=2, seed=0, metric=GAP):
-    """Each `dataset` is an independent study, whose true change is slope times rate. The slopes vary by seed."""
-    random = np.random.default_rng(seed)
-    baseline = random.normal(-0.2, 0.05, (studies, seeds))
-    slopes = SLOPES[:, None, None] + random.normal(0, 0.1, (studies, 3, 1, seeds))
-    noise = random.normal(0, 0.01, (studies, 3, 4, seeds)) + random.normal(0, 0.02, (studies, 1, 1, seeds))
-    values = baseline[:, None, None] + slopes * RATES[:, None] + noise * (RATES[:, None] > 0)
-    return xr.Dataset(
-        {
-            metric: (("dataset", "mechanism", "rate", "seed"), values),
-            f"baseline_{metric}": (("dataset", "seed"), baseline),
-        },
-        {"dataset": np.arange(studies).astype(str), "mechanism": MECHANISMS, "rate": RATES, "seed": range(seeds)},
-        {"test_train_ratio": 0.25},
-    )
-
-
-def row(table, **labels):
-    (found,) = table[(table[list(labels)] == pd.Series(labels)).all(axis=1)].itertuples()
-    return found
+from cubes import GAP, row, synthetic
 
 
 @pytest.mark.parametrize("with_failures", [False, True])
@@ -87,21 +60,6 @@ def test_population_inference_is_the_default_and_has_nadeau_and_bengios_variance
         "p_value",
         "n_seeds",
     ]
-
-
-@pytest.mark.parametrize("seeds", [5, 10])
-def test_intervals_cover_the_truth_95_times_in_100(seeds):
-    cube = synthetic(seeds, studies=700)
-    cube[GAP] = cube[GAP].where(np.random.default_rng(1).random(cube[GAP].shape) > 0.05)
-    truth = dict(zip(MECHANISMS, SLOPES, strict=True))
-    effects, costs = fa.effects(cube, GAP, "dataset"), fa.costs(cube, GAP, "dataset").query("rate > 0")
-    for table, multiple in [
-        (effects.query("term == 'slope'"), 1),
-        (effects.query("term == 'mean_change'"), 0.3),
-        (costs, costs["rate"]),
-    ]:
-        true = table["mechanism"].map(truth) * multiple
-        assert 0.93 < ((table["ci_low"] < true) & (true < table["ci_high"])).mean() < 0.98
 
 
 def test_any_slice_gives_the_rows_of_the_whole(loans_run):

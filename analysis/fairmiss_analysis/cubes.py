@@ -7,6 +7,8 @@ import numpy as np
 import xarray as xr
 
 FORMAT_VERSION = 1
+#: The kinds of study besides a grid. Each has a subpackage, and a file of results, of its name.
+OTHER_KINDS = ("ensembles", "decomposition", "diagnosis")
 METRICS = (
     "statistical_parity_difference",
     "disparate_impact",
@@ -32,6 +34,23 @@ PARITY = "statistical_parity_difference"
 #: A classifier that gives one answer to all but this share of the rows has small gaps for that reason alone.
 NEARLY_CONSTANT = 0.02
 DIMENSIONS = ("dataset", "mechanism", "rate", "imputer", "model", "seed", "test")
+#: How the names start of the variables that do not lie along a dimension.
+_NEVER_ALONG = {
+    "mechanism": ("baseline_",),
+    "rate": ("baseline_",),
+    "imputer": ("realised_",),
+    "model": ("realised_", "imputation_"),
+    "test": (
+        "realised_",
+        "imputation_",
+        "status",
+        "baseline_status",
+        "train_",
+        "baseline_train_",
+        "fit_",
+        "baseline_fit_",
+    ),
+}
 
 
 class CubeError(ValueError):
@@ -39,7 +58,11 @@ class CubeError(ValueError):
 
 
 def cube_file(path: str | PathLike[str]) -> Path:
-    return Path(path, "cube.nc") if Path(path).is_dir() else Path(path)
+    """A folder stands for the `cube.nc` in it or, if it has none, for another kind of study's results."""
+    if not (path := Path(path).expanduser()).is_dir():
+        return path
+    files = [path / f"{name}.nc" for name in ("cube", *OTHER_KINDS)]
+    return next(filter(Path.exists, files), files[0])
 
 
 def open_cube(path: str | PathLike[str]) -> xr.Dataset:
@@ -68,7 +91,14 @@ def check_format(cube: xr.Dataset, name: str) -> None:
 
 def with_all_dimensions(data: xr.Dataset) -> xr.Dataset:
     """Give back, with length 1, the dimensions that selecting one label took away."""
-    return data.expand_dims([name for name in DIMENSIONS if name in data.coords and data[name].ndim == 0])
+    if not (lost := [name for name in DIMENSIONS if name in data.coords and data[name].ndim == 0]):
+        return data
+    whole = data.expand_dims(lost)
+    for name in map(str, data.data_vars):
+        never_had = [each for each in lost if name.startswith(_NEVER_ALONG.get(each, ()))]
+        if never_had:
+            whole[name] = whole.variables[name].isel(dict.fromkeys(never_had, 0))
+    return whole
 
 
 def check_is_dataset(cube: object) -> None:
@@ -92,7 +122,8 @@ def variables(cube: xr.Dataset, *names: str) -> list[xr.DataArray]:
     order = [name for name in DIMENSIONS if name in part.dims and name != "seed"]
     order += [*(name for name in map(str, part.dims) if name not in DIMENSIONS), "seed"]
     sizes = {name: part.sizes[name] for name in order}
-    return [xr.DataArray(part.variables[name].set_dims(sizes), part.coords, name=name) for name in names]
+    part = part.assign({name: part.variables[name].set_dims(sizes) for name in names})
+    return [part[name] for name in names]
 
 
 def metric_and_baseline(cube: xr.Dataset, metric: str) -> tuple[xr.DataArray, xr.DataArray]:

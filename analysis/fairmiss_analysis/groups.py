@@ -62,7 +62,7 @@ def imputation_errors(cube: xr.Dataset, metric: str = "imputation_rmse", inferen
     """
     if metric not in IMPUTATION_ERRORS:
         raise CubeError(f'metric is one of {", ".join(IMPUTATION_ERRORS)}, not "{metric}".')
-    errors = _with_both_groups(cube, metric)
+    errors = errors_by_group(cube, metric)
     sides = {name: errors.sel(group=name).values for name in ("unprivileged", "privileged")}
     extras: dict[str, np.ndarray] = {}
     for name, values in sides.items():
@@ -72,7 +72,14 @@ def imputation_errors(cube: xr.Dataset, metric: str = "imputation_rmse", inferen
     return _present(table, "column", table[list(sides)].notna().any(axis=1))
 
 
-def _with_both_groups(cube: xr.Dataset, name: str) -> xr.DataArray:
+def majority_share(cube: xr.Dataset) -> xr.DataArray:
+    """The accuracy of always giving the commoner answer, on the baselines' test rows."""
+    counts = cube["baseline_confusion"]
+    favourable = counts.sel(outcome=["tp", "fn"]).sum(["group", "outcome"], skipna=False)
+    return 0.5 + abs(favourable / counts.sum(["group", "outcome"], skipna=False) - 0.5)
+
+
+def errors_by_group(cube: xr.Dataset, name: str) -> xr.DataArray:
     (errors,) = variables(cube, name)
     if errors.sizes.get("group") != 2:
         raise CubeError("This compares the two groups. Select from the cube without group=.")
@@ -91,8 +98,14 @@ def counts_by(cube: xr.Dataset, name: str, dimension: str) -> xr.DataArray:
     return ending_in(counts, dimension, "outcome")
 
 
-def rate_of(counts: xr.DataArray, metric: str) -> tuple[np.ndarray, np.ndarray]:
-    """The rate in each seed, and the mean over seeds of the rows that it is a share of."""
+def paired_rates(counts: xr.DataArray, baseline: xr.DataArray, metric: str) -> tuple[np.ndarray, ...]:
+    """The rate in each seed, its baseline in the same shape, and the mean rows that the first is a share of."""
+    values, rows = _rate_of(counts, metric)
+    shape = [size if name in baseline.dims else 1 for name, size in counts.sizes.items() if name != "outcome"]
+    return values, np.broadcast_to(_rate_of(baseline, metric)[0].reshape(shape), values.shape), rows
+
+
+def _rate_of(counts: xr.DataArray, metric: str) -> tuple[np.ndarray, np.ndarray]:
     if metric not in RATES:
         raise CubeError(f'metric is one of {", ".join(RATES)}, not "{metric}".')
     outcomes, values = counts["outcome"].values.tolist(), counts.values
@@ -112,9 +125,7 @@ def is_worst(estimate: np.ndarray, rows: np.ndarray) -> np.ndarray:
 
 def _rate_table(cube: xr.Dataset, name: str, dimension: str, metric: str, inference: str) -> pd.DataFrame:
     counts, baseline_counts = (counts_by(cube, each, dimension) for each in (name, f"baseline_{name}"))
-    values, rows = rate_of(counts, metric)
-    shape = [size if each in baseline_counts.dims else 1 for each, size in counts.sizes.items() if each != "outcome"]
-    baseline = np.broadcast_to(rate_of(baseline_counts, metric)[0].reshape(shape), values.shape)
+    values, baseline, rows = paired_rates(counts, baseline_counts, metric)
     found, before, change = (
         with_intervals(over_seeds(x), inference, cube.attrs) for x in (values, baseline, values - baseline)
     )

@@ -97,6 +97,16 @@ def length(errors: np.ndarray) -> np.ndarray:
     return np.sqrt(np.einsum("...i,...i->...", errors, errors))
 
 
+def five_numbers(values: np.ndarray) -> np.ndarray:
+    """The least, the quartiles and the greatest of the finite values along the last axis, on a new first axis."""
+    # NumPy's nanquantile would loop over the cells in Python.
+    is_finite = np.isfinite(values)
+    ordered = np.sort(np.where(is_finite, values, np.nan), axis=-1)
+    places = np.maximum(is_finite.sum(axis=-1, keepdims=True) - 1, 0) * np.linspace(0, 1, 5)
+    below, above = (np.take_along_axis(ordered, each(places).astype(int), -1) for each in (np.floor, np.ceil))
+    return np.moveaxis(below + (places % 1) * (above - below), -1, 0)
+
+
 def describe_gaps(used: np.ndarray, possible: int, is_infinite: np.ndarray, unit: str) -> np.ndarray:
     """Why an estimate is NaN, or rests on fewer results than the grid has."""
     counts, places = np.unique(used, return_inverse=True)

@@ -24,26 +24,28 @@ def seeds_needed(cube: xr.Dataset, metric: str, mcse: float = 0.005, *, of: str 
     if of not in ("change", "value"):
         raise CubeError(f'of is "change" or "value", not "{of}".')
     values = with_holes(difference(values, baseline) if of == "change" else values)
-    _, error, seeds, note, *_ = with_intervals(over_seeds(values.values), "dataset", {})
-    needed, freedom = (error / mcse) ** 2 * values.shape[-1], np.maximum(seeds - 1, 1)
-    factors = {
-        "estimate": 1,
-        "ci_low": freedom / chdtri(freedom, ALPHA / 2),
-        "ci_high": freedom / chdtri(freedom, 1 - ALPHA / 2),
-    }
-    deviation = error * np.sqrt(seeds)
+    found = with_intervals(over_seeds(values.values), "dataset", {})
+    deviation = found.std_error * np.sqrt(found.n_seeds)
     return flat_table(
         {
             **label_rows(values, values.dims[:-1]),
             "metric": metric,
-            "mcse": np.full(seeds.shape, mcse),
-            **{name: np.maximum(np.ceil(np.round(needed * factor, 9)), 2) for name, factor in factors.items()},
-            "n_seeds": seeds,
+            "mcse": np.full(deviation.shape, mcse),
+            **count_seeds(found.std_error / mcse, found.n_seeds, values.shape[-1]),
+            "n_seeds": found.n_seeds,
             "std_dev": deviation,
             "population_floor": deviation * np.sqrt(float(cube.attrs.get("test_train_ratio", np.nan))),
-            "note": note,
+            "note": found.note,
         }
     )
+
+
+def count_seeds(excess: np.ndarray, used: np.ndarray, tried: int) -> dict[str, np.ndarray]:
+    """The seeds that it takes where the error is now `excess` times the target."""
+    freedom = np.maximum(used - 1, 1)
+    low, high = freedom / chdtri(freedom, ALPHA / 2), freedom / chdtri(freedom, 1 - ALPHA / 2)
+    factors = {"estimate": 1, "ci_low": low, "ci_high": high}
+    return {name: np.maximum(np.ceil(np.round(excess**2 * tried * each, 9)), 2) for name, each in factors.items()}
 
 
 def performance(estimates: ArrayLike, truth: float, std_errors: ArrayLike | None = None) -> pd.DataFrame:

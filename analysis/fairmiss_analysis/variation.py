@@ -1,25 +1,17 @@
 """How much of a metric's variation is due to each factor of the grid, and how much to the seed."""
 
-from typing import NamedTuple
-
 import numpy as np
 import pandas as pd
 import xarray as xr
+from scipy.special import expit, logit
 
 from fairmiss_analysis.cubes import metric_and_baseline, with_holes
-from fairmiss_analysis.inference import NO_SPREAD, Attributes, flat_table, inflation, label_rows, t_quantile
+from fairmiss_analysis.inference import NO_SPREAD, Attributes, Estimates, flat_table, inflation, label_rows, t_quantile
 from fairmiss_analysis.paired import NO_LOGARITHM
 
 FACTORS = ("mechanism", "rate", "imputer", "model")
 SOURCES = (*FACTORS, "interactions", "seed", "seed by setting")
-
-
-class Shares(NamedTuple):
-    estimate: np.ndarray
-    ci_low: np.ndarray
-    ci_high: np.ndarray
-    n_seeds: np.ndarray
-    note: np.ndarray
+_IS_NOISE = np.char.startswith(SOURCES, "seed")
 
 
 def variance_shares(cube: xr.Dataset, metric: str, inference: str = "population") -> pd.DataFrame:
@@ -31,14 +23,14 @@ def variance_shares(cube: xr.Dataset, metric: str, inference: str = "population"
     """
     values = with_holes(metric_and_baseline(cube, metric)[0])
     values = values.expand_dims([name for name in FACTORS if name not in values.dims]).transpose(..., *FACTORS, "seed")
-    found = find_shares(values, inference, cube.attrs)
+    found = share_intervals(find_shares(values), inference, cube.attrs)
     labels = {name: np.repeat(each, len(SOURCES)) for name, each in label_rows(values, values.dims[:-5]).items()}
-    sources = np.broadcast_to(SOURCES, found.note.shape)
-    return flat_table({**labels, "source": sources, "metric": metric, "inference": inference, **found._asdict()})
+    sources = np.broadcast_to(SOURCES, found["note"].shape)
+    return flat_table({**labels, "source": sources, "metric": metric, "inference": inference, **found})
 
 
-def find_shares(values: xr.DataArray, inference: str, attributes: Attributes) -> Shares:
-    """`values` ends in the factors and the seed, and the results in the sources."""
+def find_shares(values: xr.DataArray) -> Estimates:
+    """`values` ends in the factors and the seed, and the results in the sources. Errors are of `_steadied` shares."""
     shape, grids = (*values.shape[:-5], len(SOURCES)), values.values
     names = [values[factor].values for factor in FACTORS]
     estimate, error, seeds, note = (
@@ -57,19 +49,26 @@ def find_shares(values: xr.DataArray, inference: str, attributes: Attributes) ->
         else:
             estimate[place], error[place] = _jackknife(grid)
             note[place] = note[place] if count > 2 else "it takes three seeds to give an interval"
+    return Estimates(estimate, error, seeds, note)
+
+
+def share_intervals(shares: Estimates, inference: str, attributes: Attributes) -> dict[str, np.ndarray]:
+    estimate, error, seeds, note = shares
     # The seeds' own shares are variances about a mean, which takes one more degree of freedom.
-    margin = (
-        t_quantile(seeds - np.char.startswith(SOURCES, "seed"))
-        * error
-        * np.sqrt(inflation(seeds, inference, attributes))
-    )
-    low, high = (np.sin(np.clip(_angle(estimate) + side * margin, 0, np.pi / 2)) ** 2 for side in (-1, 1))
-    return Shares(estimate, low, high, seeds, note)
+    margin = t_quantile(seeds - _IS_NOISE) * error * np.sqrt(inflation(seeds, inference, attributes))
+    low, high = (_as_share(_steadied(estimate) + side * margin) for side in (-1, 1))
+    low, high = np.minimum(low, estimate), np.maximum(high, estimate)
+    return {"estimate": estimate, "ci_low": low, "ci_high": high, "n_seeds": seeds, "note": note}
 
 
-def _angle(share: np.ndarray) -> np.ndarray:
-    """The scale on which a share's error depends least on its size."""
-    return np.sign(share) * np.arcsin(np.sqrt(np.minimum(abs(share), 1)))
+def _steadied(shares: np.ndarray) -> np.ndarray:
+    """On the scale where an error depends least on the share: log odds for noise, and an angle for effects."""
+    angles = np.sign(shares) * np.arcsin(np.sqrt(np.minimum(abs(shares), 1)))
+    return np.where(_IS_NOISE, logit(np.clip(shares, NO_SPREAD, 1 - NO_SPREAD)), angles)
+
+
+def _as_share(steadied: np.ndarray) -> np.ndarray:
+    return np.where(_IS_NOISE, expit(steadied), np.sin(np.clip(steadied, 0, np.pi / 2)) ** 2)
 
 
 def _complete(grid: np.ndarray, names: list[np.ndarray]) -> tuple[np.ndarray, str]:
@@ -107,7 +106,7 @@ def _by_label(array: np.ndarray, axis: int) -> np.ndarray:
 
 
 def _jackknife(grid: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The shares, and their standard errors as angles."""
+    """The shares, and their standard errors once `_steadied`."""
     count = grid.shape[-1]
     level = grid.mean(axis=(0, 1, 2, 3))
     centred = grid - level
@@ -119,7 +118,7 @@ def _jackknife(grid: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     with np.errstate(invalid="ignore"):
         shares = variances / np.maximum(variances, 0).sum(axis=0)
     # A small share can come out below 0. Its error is taken before it is raised to 0, or it would seem to have none.
-    return np.maximum(shares[:, 0], 0), np.sqrt((count - 1) * _angle(shares[:, 1:]).var(axis=1))
+    return np.maximum(shares[:, 0], 0), np.sqrt((count - 1) * _steadied(shares[:, 1:].T).var(axis=0))
 
 
 def _signal_and_noise(effects: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

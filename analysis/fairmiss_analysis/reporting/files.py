@@ -1,29 +1,46 @@
-"""Writing the tables and the page."""
+"""Writing a grid's report: its tables, its figures and its page."""
 
 from pathlib import Path
 
-import pandas as pd
 import xarray as xr
 
-from fairmiss_analysis.cubes import METRICS
-from fairmiss_analysis.inference import INFERENCES
-from fairmiss_analysis.paired import costs
-from fairmiss_analysis.regression import effects
+from fairmiss_analysis.cubes import NEARLY_CONSTANT
+from fairmiss_analysis.reporting.cautions import causes, cautions, is_slice
+from fairmiss_analysis.reporting.findings import findings
 from fairmiss_analysis.reporting.folder import ReportFolder
-from fairmiss_analysis.reporting.html import write_page
+from fairmiss_analysis.reporting.listing import baselines, realised_rates
+from fairmiss_analysis.reporting.methods import methods
 from fairmiss_analysis.reporting.overview import Overview
-from fairmiss_analysis.reporting.tables import as_csv
+from fairmiss_analysis.reporting.page_data import page_data
+from fairmiss_analysis.reporting.paper import write_figures, write_tables
 from fairmiss_analysis.reporting.terminal import print_overview
 
+_TROUBLES = {"failures": "Failed fits", "not_applicable": "Not applicable", "warnings": "Warnings"}
 
-def write_report(cube: xr.Dataset, path: Path, summary: bool) -> Path:
-    overview, folder = Overview(cube), ReportFolder(path)
-    tables = {}
-    for name, function in (("effects", effects), ("costs", costs)):
-        parts = [function(overview.cube, metric, kind) for metric in METRICS for kind in INFERENCES]
-        tables[name] = pd.concat(parts, ignore_index=True)
-        folder.write(f"tables/{name}.csv", as_csv(tables[name]))
-    page = write_page(folder, overview, tables["effects"], tables["costs"])
+
+def write_report(cube: xr.Dataset, path: Path, summary: bool, **chosen: str | None) -> Path:
+    overview, folder = Overview(cube, **chosen), ReportFolder(path)
+    found, warned, (paragraph, references) = findings(overview), cautions(overview), methods(overview)
+    counted_where = " (counted over the whole run)" * is_slice(overview)
+    datasets = overview.attribute("datasets")
+    page = folder.page(
+        "report.html",
+        "report.html",
+        title=cube.attrs.get("title", "study"),
+        overview=overview,
+        findings=found,
+        cautions=warned,
+        tables=write_tables(overview, folder),
+        figures=write_figures(overview, folder),
+        baselines=baselines(overview),
+        realised=realised_rates(overview),
+        troubles=[(causes(overview, kind), kind, heading + counted_where) for kind, heading in _TROUBLES.items()],
+        datasets={name: datasets[name] for name in overview.labels("dataset")},
+        methods=paragraph,
+        references=references,
+        nearly_constant=NEARLY_CONSTANT,
+        data=page_data(overview),
+    )
     if summary:
-        print_overview(overview)
+        print_overview(overview, found, warned)
     return page

@@ -1,7 +1,11 @@
 """Writing a report's page, figures and tables. Every kind of study writes through this."""
 
 import base64
+import gc
 import io
+from collections.abc import Iterable
+from contextlib import suppress
+from itertools import product
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -16,6 +20,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _PIXELS_AN_INCH = 150
+_SUFFIXES = {"tables": ("csv", "tex"), "figures": ("pdf", "png")}
 _FILTERS = ("fixed", "signed", "percent", "p_value", "counted", "listed")
 
 
@@ -40,6 +45,12 @@ class ReportFolder:
             mend = "See that the disk has room and that no program has it open, or choose another folder with --out."
             raise CubeError(f"Cannot write {error.filename or path} ({error.strerror}). {mend}") from None
         return path
+
+    def remove(self, subfolder: str, names: Iterable[str]) -> None:
+        """Take away these "tables" or "figures", if an earlier report left them."""
+        for name, suffix in product(names, _SUFFIXES[subfolder]):
+            with suppress(OSError):
+                (self.path / subfolder / f"{name}.{suffix}").unlink()
 
     def table(self, name: str, table: pd.DataFrame, caption: str, for_paper: pd.DataFrame | None = None) -> None:
         """Write `tables/<name>.csv` with every digit, and `.tex` rounded. `for_paper` is the part to set in LaTeX."""
@@ -77,5 +88,12 @@ class ReportFolder:
 
 def _saved(figure: "Figure", kind: str, **options: Any) -> bytes:
     file = io.BytesIO()
-    figure.savefig(file, format=kind, **options)
+    # Embedding a font makes so many objects that the collector would take half of the time.
+    was_collecting = gc.isenabled()
+    gc.disable()
+    try:
+        figure.savefig(file, format=kind, **options)
+    finally:
+        if was_collecting:
+            gc.enable()
     return file.getvalue()

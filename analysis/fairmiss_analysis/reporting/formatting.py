@@ -28,17 +28,21 @@ def p_value(chance: float) -> str:
 
 
 def decimals_for(margin: float) -> int:
-    """The decimals that show an interval's half-width to two significant digits. Any more would be noise."""
+    """The decimals that give an interval's half-width one digit, or two if it starts below 35. More are noise."""
     if not 0 < margin < math.inf:
         return _USUAL_DECIMALS
-    return min(max(1 - math.floor(math.log10(margin)), 0), _MOST_DECIMALS)
+    return min(max(-math.floor(math.log10(margin / 3.5)), 0), _MOST_DECIMALS)
 
 
 def with_interval(estimate: float, low: float, high: float) -> str:
     """Like "0.123 (0.101, 0.145)", rounded to what the interval supports."""
-    if math.isnan(estimate) or math.isnan(low) or math.isnan(high):
+    if math.isnan(estimate) or not high - low > 1e-12:
         return fixed(estimate)
-    decimals = decimals_for(round((high - low) / 2, 12))
+    if math.isinf(high):
+        decimals = decimals_for(estimate - low)
+        return f"{fixed(estimate, decimals)} (at least {fixed(low, decimals)})"
+    is_count = high > 1 and all(float(each).is_integer() for each in (estimate, low, high))
+    decimals = 0 if is_count else decimals_for(round((high - low) / 2, 12))
     return f"{fixed(estimate, decimals)} ({fixed(low, decimals)}, {fixed(high, decimals)})"
 
 

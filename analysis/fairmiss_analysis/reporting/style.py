@@ -3,12 +3,11 @@
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import matplotlib
-from matplotlib.figure import Figure
-from matplotlib.font_manager import fontManager
-from matplotlib.rcsetup import cycler
+# matplotlib takes a third of a second to import, so that waits for the first figure.
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 #: Inches: one column of a two-column page, and both.
 COLUMN_WIDTH, PAGE_WIDTH = 3.3, 6.9
@@ -24,7 +23,7 @@ _STYLE: dict[Any, Any] = {
     "axes.linewidth": 0.6,
     "axes.spines.top": False,
     "axes.spines.right": False,
-    "axes.prop_cycle": cycler(color=COLOURS),
+    "axes.prop_cycle": f"cycler(color={COLOURS})",
     "image.cmap": SEQUENTIAL,
     "lines.linewidth": 1.1,
     "lines.markersize": 3.5,
@@ -47,6 +46,9 @@ _STYLE: dict[Any, Any] = {
 @contextmanager
 def paper_style() -> Iterator[None]:
     """Draw and save in the house style, whatever the user's matplotlibrc says, and leave their settings alone."""
+    import matplotlib
+    from matplotlib.font_manager import fontManager
+
     installed = {font.name for font in fontManager.ttflist}
     fonts = ["sans-serif", *(name for name in _OTHER_SCRIPTS if name in installed)]
     with matplotlib.rc_context(), warnings.catch_warnings():
@@ -56,8 +58,10 @@ def paper_style() -> Iterator[None]:
         yield
 
 
-def new_figure(height: float = 2.4, width: float = COLUMN_WIDTH) -> Figure:
+def new_figure(height: float = 2.4, width: float = COLUMN_WIDTH) -> "Figure":
     """A figure that pyplot knows nothing of, so it needs no display and no closing."""
+    from matplotlib.figure import Figure
+
     return Figure(figsize=(width, height), layout="constrained")
 
 

@@ -76,7 +76,8 @@ def _as_text(column: pd.Series) -> list[str]:
         return [formatting.percent(each, None) for each in values]
     if str(column.name).startswith("p_"):
         return list(map(formatting.p_value, values))
-    decimals = 3 if is_float_dtype(column) and not column.abs().min() >= 100 else 0
+    is_count = column.name in ("rank", "rows") or not is_float_dtype(column) or column.abs().min() >= 100
+    decimals = 0 if is_count else 3
     return [formatting.fixed(each, decimals) for each in values]
 
 

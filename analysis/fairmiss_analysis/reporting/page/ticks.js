@@ -19,11 +19,11 @@ function ratioTicks(logarithms) {
     .map((ratio) => [Math.log(ratio), String(Number(ratio.toPrecision(3)))]);
 }
 
-// With few seeds a t interval can be far wider than the metric's range. Such a band runs off the axis.
-function ticksFor(view, points) {
-  const values = [...points, ...references(view)].map((each) => each.value), [low, high] = extent(values);
-  const floor = view.metric.isGap || view.show === "change" ? -1 : 0;
-  const [least, most] = view.metric.isRatio ? [low - 1.5, high + 1.5] : [Math.min(floor, low), Math.max(1, high)];
-  const ends = points.flatMap((each) => each.band ?? []).map((end) => Math.min(Math.max(end, least), most));
-  return (view.metric.isRatio ? ratioTicks : roundTicks)([...values, ...ends]);
+// With few seeds a t interval can be far wider than a metric's range. Such an interval runs off the axis.
+function ticksFor(found, { isRatio = false, marks = [], floor = -1 } = {}) {
+  const values = [...found.map((each) => each.estimate).filter((value) => value !== null), ...marks];
+  const [low, high] = extent(values);
+  const [least, most] = isRatio ? [low - 1.5, high + 1.5] : [Math.min(floor, low), Math.max(1, high)];
+  const ends = found.flatMap((each) => each.ends).map((end) => Math.min(Math.max(end, least), most));
+  return (isRatio && values.length ? ratioTicks : roundTicks)(values.concat(ends));
 }

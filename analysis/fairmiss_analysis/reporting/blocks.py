@@ -1,0 +1,38 @@
+"""Arrays as compact JSON for the page's script.
+
+A block has the names and sizes of its dimensions, and columns that are flattened along them.
+"""
+
+from collections.abc import Hashable, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from fairmiss_analysis.inference import Estimates, with_intervals
+
+Block = dict[str, Any]
+_DECIMALS = 6
+
+
+def block(dimensions: Sequence[Hashable], **columns: np.ndarray) -> Block:
+    shape = next(iter(columns.values())).shape
+    # A dimension of length 1 needs no index, whichever label it has.
+    sizes = [(name, size) for name, size in zip(dimensions, shape, strict=True) if size > 1]
+    return {"sizes": sizes, "columns": {name: _column(each) for name, each in columns.items()}}
+
+
+def of_estimates(dimensions: Sequence[Hashable], estimates: Estimates, **others: np.ndarray) -> Block:
+    """With the margin for this dataset. The script widens it for the population, which halves the page."""
+    found = with_intervals(estimates, "dataset", {})
+    columns = {"estimate": found.estimate, "margin": found.margin, "seeds": found.n_seeds, "note": found.note}
+    return block(dimensions, **columns, **others)
+
+
+def _column(values: np.ndarray) -> Any:
+    """A list of numbers, with null for what is not finite; or the places of each value among few distinct ones."""
+    values = values.ravel()
+    if values.dtype.kind == "f":
+        return np.where(np.isfinite(values), values.round(_DECIMALS), np.array(None)).tolist()
+    places, distinct = pd.factorize(values)
+    return {"distinct": distinct.tolist(), "places": places.tolist() if len(distinct) > 1 else None}

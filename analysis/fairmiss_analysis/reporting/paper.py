@@ -1,0 +1,72 @@
+"""A grid's tables and figures, for a paper. A CSV has every dataset and model, and the rest has those in focus."""
+
+from typing import TYPE_CHECKING, cast
+
+import pandas as pd
+
+from fairmiss_analysis import auditing
+from fairmiss_analysis.plots import choices, responses, spreads
+from fairmiss_analysis.reporting.folder import ReportFolder
+from fairmiss_analysis.reporting.formatting import percent
+from fairmiss_analysis.reporting.listing import Table, list_tables
+from fairmiss_analysis.reporting.overview import Overview
+from fairmiss_analysis.reporting.style import paper_style
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+#: What a report writes only for some cubes. An earlier report's would describe other results.
+_SOMETIMES = {
+    "tables": "bends crossings contrasts ranking tradeoff model_contrasts model_ranking mismeasurement false_passes "
+    "levels imputation realised_rates seeds",
+    "figures": "curves effects heatmap tradeoff audit",
+}
+
+
+def write_tables(overview: Overview, folder: ReportFolder) -> list[str]:
+    names = []
+    for table in list_tables(overview):
+        folder.table(table.name, table.rows, *_in_focus(overview, table))
+        names.append(table.name)
+    folder.remove("tables", set(_SOMETIMES["tables"].split()) - set(names))
+    return names
+
+
+def _in_focus(overview: Overview, table: Table) -> tuple[str, pd.DataFrame]:
+    """The caption, and the rows and columns to set in LaTeX."""
+    columns, rows = table.columns.split(), table.rows
+    focus = {name: overview.focus[name] for name in ("dataset", "model", "test") if name not in columns}
+    where = []
+    for name, label in (focus | (table.only or {})).items():
+        if name in rows:
+            rows = rows[rows[name] == label]
+            if name not in ("metric", "inference") and (overview.rates or name not in ("mechanism", "rate")):
+                text = percent(label, None) if isinstance(label, float) else label
+                where.append(f"{'test set' if name == 'test' else name} {text}")
+    rows = table.rearrange(rows)
+    unneeded = ["mechanism", "rate"] * (not overview.rates) + ["note"] * ("note" in rows and not any(rows["note"]))
+    wanted = [end for name in columns if name not in unneeded for end in (name, f"{name}_low", f"{name}_high")]
+    return table.caption + f" For {', '.join(where)}." * bool(where), rows[[name for name in wanted if name in rows]]
+
+
+def write_figures(overview: Overview, folder: ReportFolder) -> list[str]:
+    focus, metric = overview.focus, overview.metric
+    part = overview.cube.sel({name: focus[name] for name in ("dataset", "model")})
+    tested = part.sel(test=focus["test"])
+    one = tested.sel(imputer=focus["imputer"])
+    figures = {
+        "curves": overview.rates and (lambda: responses.plot_curves(one, metric)),
+        "effects": overview.rates and (lambda: responses.plot_effects(tested, metric)),
+        "heatmap": overview.rates and (lambda: responses.plot_heatmap(tested, metric)),
+        "tradeoff": part.sizes["imputer"] > 1 and (lambda: choices.plot_tradeoff(tested, metric)),
+        "audit": auditing.can_audit(part) and (lambda: choices.plot_audit(part, metric)),
+        "groups": lambda: spreads.plot_groups(one),
+        "seeds": lambda: spreads.plot_seeds(one, metric),
+    }
+    with paper_style():
+        for name, draw in figures.items():
+            if callable(draw):
+                folder.save_figure(name, cast("Figure", draw().figure))
+    names = [name for name, draw in figures.items() if draw]
+    folder.remove("figures", set(_SOMETIMES["figures"].split()) - set(names))
+    return names
