@@ -4,7 +4,6 @@ from pathlib import Path
 
 import xarray as xr
 
-from fairmiss_analysis.cubes import NEARLY_CONSTANT
 from fairmiss_analysis.reporting.cautions import causes, cautions, is_slice
 from fairmiss_analysis.reporting.findings import findings
 from fairmiss_analysis.reporting.folder import ReportFolder
@@ -38,7 +37,6 @@ def write_report(cube: xr.Dataset, path: Path, summary: bool, **chosen: str | No
         datasets={name: datasets[name] for name in overview.labels("dataset")},
         methods=paragraph,
         references=references,
-        nearly_constant=NEARLY_CONSTANT,
         data=page_data(overview),
     )
     if summary:

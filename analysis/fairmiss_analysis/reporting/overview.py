@@ -12,6 +12,7 @@ from fairmiss_analysis.cubes import (
     DIMENSIONS,
     GAPS,
     METRICS,
+    NEARLY_CONSTANT,
     PARITY,
     RATIOS,
     CubeError,
@@ -42,6 +43,8 @@ def largest_clear(table: pd.DataFrame) -> Any:
 
 
 class Overview:
+    nearly_constant = NEARLY_CONSTANT
+
     def __init__(self, cube: xr.Dataset, metric: str | None = None, **chosen: str | None) -> None:
         """`chosen` may name the dataset, imputer, model and test set to put in focus."""
         check_format(cube, "The cube")
