@@ -18,7 +18,7 @@ models = ["{model}"]
 seeds = 50
 
 [decompose]
-{options}
+curve_seeds = {curve_seeds}
 """
 LARGE = """
 [grid]
@@ -65,11 +65,12 @@ def main():
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         print("\n| Adult, 50 refits | fits | wall time | processor time | in the model | share |\n" + "|---" * 6 + "|")
-        for model, curves in (("forest", False), ("logistic", True)):
-            text = ADULT.format(model=model, options="" if curves else "curve_shares = []")
+        # With the default 20 seeds, the forest's curves would take three minutes more.
+        for model, curve_seeds in (("forest", 5), ("logistic", 20)):
+            text = ADULT.format(model=model, curve_seeds=curve_seeds)
             usage, total, seconds = decompose(folder, model, text, options.jobs)
             print(
-                f"| {model}, {'with' if curves else 'no'} curves | {len(seconds)} | {usage.seconds:.1f} s "
+                f"| {model}, curves on {curve_seeds} seeds | {len(seconds)} | {usage.seconds:.1f} s "
                 f"| {total:.1f} s | {sum(seconds):.1f} s | {sum(seconds) / total:.0%} |",
                 flush=True,
             )

@@ -4,7 +4,7 @@ Ranked and measured on the same rows, the first cluster would show a gap even wh
 """
 
 import numpy as np
-from scipy.stats import rankdata
+import pandas as pd
 
 from fairmiss.decomposition.evidence import Evidence
 from fairmiss.decomposition.scoring import FEWEST_ROWS, Refits, members_of
@@ -21,7 +21,7 @@ def rank_clusters(evidence: Evidence, refits: Refits, ranking_losses: np.ndarray
         losses.append(scorer.loss(refits, in_test).with_gap().summary())
         width = [_width(*(ranking_losses[rows & in_pool] for rows in groups)) for groups in members]
         widths.append(np.where(np.isnan(losses[-1]).any(axis=(1, 2)), np.nan, width))
-    return np.array(losses), rankdata(-np.array(widths), "ordinal", axis=0, nan_policy="omit")
+    return np.array(losses), pd.DataFrame(widths).rank(method="first", ascending=False).to_numpy()
 
 
 def _width(unprivileged: np.ndarray, privileged: np.ndarray) -> float:
