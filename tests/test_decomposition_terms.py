@@ -175,6 +175,7 @@ def test_where_all_rows_teach_alike_a_group_learns_from_its_share_of_them():
         (lambda share: 0.11 + 0.03 * share**-0.3, 4e-3, "not pinned down", "perhaps no number"),
         (lambda share: 0.16 + 0.02 * share**-0.3, 4e-3, "not pinned down", "if any number would"),
         (lambda share: 0.1 + 0.012 * share**-0.5, 4e-3, "not pinned down", "may already"),
+        (lambda share: 0.1 + 0.01 * share**-0.5, 1e-4, "pinned down", "At most"),
         (lambda share: 0.3 - 0.1 * (share > 0.2), 1e-3, "not a power law", "do not follow a power law"),
     ],
 )

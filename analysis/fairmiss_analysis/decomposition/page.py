@@ -63,6 +63,10 @@ def print_summary(results: xr.Dataset) -> None:
 def _whole(results: xr.Dataset) -> xr.Dataset:
     if lacking := [name for name in _NEEDED_DIMENSIONS if name not in results.dims]:
         raise CubeError(f"This decomposition has no dimension {lacking[0]}. To report on a part, select with a list.")
+    needed = {"imputer": {results.attrs["imputer"]}, "measure": set(results["leading_measure"].values)}
+    for name, labels in needed.items():
+        if absent := labels - set(results[name].values):
+            raise CubeError(f'The report leads with the {name} "{absent.pop()}". Keep it in the selection.')
     return results.load()
 
 
@@ -109,10 +113,8 @@ def _where(table: pd.DataFrame, **labels: str) -> pd.DataFrame:
 
 def _side_by_side(table: pd.DataFrame) -> pd.DataFrame:
     """A tidy table with a column, and its interval, for each side."""
-    keys, wide = (
-        list(table.columns.difference(["side", "estimate", "std_error", "ci_low", "ci_high"], sort=False)),
-        None,
-    )
+    keys = table.columns.difference(["side", "estimate", "std_error", "ci_low", "ci_high"], sort=False)
+    wide = None
     for side in ("unprivileged", "privileged", "gap"):
         names = {"estimate": side, "ci_low": f"{side}_low", "ci_high": f"{side}_high"}
         part = table.loc[table["side"] == side, [*keys, *names]].rename(columns=names)

@@ -100,14 +100,15 @@ def _advise(fits: list[str], present: np.ndarray, needed: np.ndarray, pool_sizes
     (estimates, _, lows, highs), worse = needed.T, int(present[0] < 0)
     if -target <= present[2] and present[3] <= target:
         return f"No more rows are needed: the whole pool already brings {goal}."
-    if present[2] <= target and present[3] >= -target:
-        return f"Cannot tell whether more rows are needed: the whole pool may already bring {goal}."
     caution = " The data do not pin the power law down, so read this as rough." * (LOOSE in fits)
+    plan = min([worse, 2], key=lambda plan: (np.isnan(highs[plan]), highs[plan], lows[plan]))
+    whose = f"{PLANS[plan]} rows" if plan < 2 else "rows, in the present mix of groups,"
+    if present[2] <= target and present[3] >= -target:
+        enough = f" At most {about(highs[plan])} more {whose} would.{caution}" if 0 < highs[plan] < np.inf else ""
+        return f"Cannot tell whether more rows are needed: the whole pool may already bring {goal}.{enough}"
     if not np.isfinite(lows[[worse, 2]]).any():
         reason = ": neither group's loss is seen to fall with more rows" * (fits == [FLAT, FLAT])
         return f"On these curves, no number of rows would bring {goal}{reason}.{caution}"
-    plan = min([worse, 2], key=lambda plan: (np.isnan(highs[plan]), highs[plan], lows[plan]))
-    whose = f"{PLANS[plan]} rows" if plan < 2 else "rows, in the present mix of groups,"
     if np.isinf(highs[plan]):
         least = np.nanmin(lows[[worse, 2]])
         if least > _FURTHEST_CHECKED * pool_sizes.sum():
