@@ -49,6 +49,8 @@ def holes_lines(one: xr.Dataset) -> list[str]:
     terms, lines = inflated_terms(one), []
     amputed = one["inflation"].sel(test="amputed", rate=one["rate"] > 0, drop=True)
     for mechanism in one["mechanism"].values:
+        if amputed.sel(mechanism=mechanism).isnull().all():
+            continue
         rises = {words: _largest_rise(amputed.sel(mechanism=mechanism, term=term)) for term, words in terms.items()}
         sentences = [f"{words.capitalize()}: {rise}" for words, rise in rises.items() if rise]
         if steady := [words for words, rise in rises.items() if not rise]:
