@@ -6,13 +6,14 @@ import numpy as np
 import xarray as xr
 from scipy.special import ndtri
 
+from fairmiss_analysis.cubes import is_nearly_constant
 from fairmiss_analysis.decomposition.tables import tidy
 from fairmiss_analysis.reporting.formatting import counted, listed, percent, with_interval
 
 #: In words, the terms that add up to the loss where the truth is known, and where it is not.
 STACK = {"noise": "noise", "net_bias": "net bias", "net_variance": "net variance"}
 STACK_WITHOUT_TRUTH = {"main_loss": "bias and noise", "net_variance": "net variance"}
-_NEARLY_CONSTANT, _ENOUGH_REFITS = 0.01, 10
+_ENOUGH_REFITS = 10
 
 
 def leading(results: xr.Dataset, dataset: str) -> xr.Dataset:
@@ -104,9 +105,7 @@ def cautions(results: xr.Dataset) -> list[str]:
     if results.attrs["seeds"] < _ENOUGH_REFITS:
         lines.append(f"With {results.attrs['seeds']} refits, part of the variance passes for bias. Use 20 or more.")
     selected = results["selection_rate"].to_series()
-    if constant := [
-        f"{model} on {name}" for (name, model), share in selected.items() if min(share, 1 - share) < _NEARLY_CONSTANT
-    ]:
+    if constant := [f"{model} on {name}" for name, model in selected.index[is_nearly_constant(selected.to_numpy())]]:
         lines.append(
             f"Nearly every prediction is of one class for {listed(constant, 4)}, so the gap is that in the labels."
         )
