@@ -3,23 +3,25 @@
 import numpy as np
 
 from fairmiss.compiling import entry_point
+from fairmiss.stages.encoding import observed_values
 
 MISSING = 255
 _MOST_ROWS = 200_000
 
 
-def find_cuts(X: np.ndarray, weights: np.ndarray | None, max_bins: int, seed: int) -> np.ndarray:
-    """For each column of a matrix with no holes, its cuts in order, and then infinities up to 256."""
-    if len(X) > _MOST_ROWS:
+def find_cuts(X: np.ndarray, rows: np.ndarray, weights: np.ndarray | None, max_bins: int, seed: int) -> np.ndarray:
+    """For each column, from these rows and their weights: its cuts in order, and then infinities up to 256."""
+    if len(rows) > _MOST_ROWS:
         chances = None if weights is None else weights / weights.sum()
-        X, weights = X[np.random.RandomState(seed).choice(len(X), _MOST_ROWS, p=chances)], None
-    if weights is not None and not weights.all():
-        X, weights = X[weights != 0], weights[weights != 0]
+        rows, weights = np.random.RandomState(seed).choice(rows, _MOST_ROWS, p=chances), None
+    if weights is not None:
+        rows, weights = rows[weights != 0], weights[weights != 0]
     percentiles = np.linspace(0, 100, max_bins + 1)[1:-1]
-    places = np.percentile(np.arange(len(X)), percentiles, method="averaged_inverted_cdf")
+    places = np.percentile(np.arange(len(rows)), percentiles, method="averaged_inverted_cdf")
     below, above = np.floor(places).astype(int), np.ceil(places).astype(int)
     cuts = np.full((X.shape[1], MISSING + 1), np.inf)
-    for own, column in zip(cuts, X.T, strict=True):
+    for own, cells in zip(cuts, observed_values(X), strict=True):
+        column = cells[rows]
         ordered = np.sort(column)
         distinct = ordered[np.append(True, ordered[1:] != ordered[:-1])]
         if len(distinct) <= max_bins:

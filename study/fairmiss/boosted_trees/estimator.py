@@ -24,7 +24,7 @@ _STOPS_EARLY_ABOVE = 10_000
 
 
 class BoostedTrees(HistGradientBoostingClassifier):
-    """Compiled code fits two classes on an array with no holes. Anything else, or a rare setting, goes to the parent."""
+    """Compiled code fits two classes on an array with no holes. Other input and rare settings go to the parent."""
 
     trees_: list[Tree] | None = None
 
@@ -43,10 +43,9 @@ class BoostedTrees(HistGradientBoostingClassifier):
                 train, test_size=self.validation_fraction, stratify=labels, random_state=seed
             )
         rows = np.concatenate([train, held_out])
-        X, labels, weights = X[rows], labels[rows].astype(float), weights[rows]
-        given = None if sample_weight is None else weights[: len(train)]
-        self.cuts_ = find_cuts(X[: len(train)], given, self.max_bins, seed)
-        self.trees_ = self._boost(to_bins(X, self.cuts_), labels, weights, len(train))
+        self.cuts_ = find_cuts(X, train, None if sample_weight is None else weights[train], self.max_bins, seed)
+        bins = to_bins(X, self.cuts_).take(rows, axis=1)
+        self.trees_ = self._boost(bins, labels[rows].astype(float), weights[rows], len(train))
         return self
 
     def decision_function(self, X: Any) -> np.ndarray:

@@ -1,12 +1,17 @@
-"""One tree, grown best leaf first from histograms of gradients (Ke et al. 2017), and its predictions."""
+"""One tree, grown best leaf first from histograms of gradients (Ke et al. 2017), and its predictions.
+
+Two splits often tie but for rounding, and one other split changes every later tree. So each sum is taken in the order
+in which scikit-learn takes it.
+"""
 
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from fairmiss.alignment import aligned
 from fairmiss.boosted_trees.binning import MISSING
-from fairmiss.boosted_trees.strictly import COUNT, GRADIENT, HESSIAN, WIDTH, add_sums, aligned, strictly
-from fairmiss.compiling import entry_point, inlined, kernel
+from fairmiss.boosted_trees.sums import COUNT, GRADIENT, HESSIAN, WIDTH, add_sums
+from fairmiss.compiling import entry_point, inlined, kernel, strictly
 
 #: A row's node is one byte, so that a vector instruction moves many rows at once.
 MOST_LEAVES = 128
@@ -57,7 +62,7 @@ class Grower(NamedTuple):
         offsets = starts[:-1].reshape(-1, 1, _BLOCK) - starts[:-1:_BLOCK, None, None]
         blocks = np.pad(bins, ((0, padding), (0, 0))).reshape(-1, _BLOCK, bins.shape[1]).transpose(0, 2, 1)
         sums = aligned((bins.shape[1], WIDTH), float)
-        sums[:, COUNT] = 1
+        sums[:] = np.arange(WIDTH) == COUNT
         return cls(
             bins,
             starts,

@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
-from fairmiss.boosted_trees.strictly import aligned, strictly
-from fairmiss.compiling import entry_point, inlined
+from fairmiss.alignment import aligned
+from fairmiss.compiling import entry_point, inlined, strictly
 from fairmiss.imputers.distances import CODES, MISMATCH, NUMBERS, NUMBERS_WITH_HOLES, TILE, measure
 
 _SAMPLE = 64

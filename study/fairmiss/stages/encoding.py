@@ -10,7 +10,7 @@ from scipy import sparse
 _SPARSE_SHARE = 0.25
 #: A constant column filled with its own mean varies by less than this share of its value.
 _ROUNDING = 1e-13
-_COLUMNS_AT_ONCE = 32
+_COLUMNS_AT_ONCE = 8
 
 
 class Encoder:
@@ -56,7 +56,7 @@ class Encoder:
             matrix.eliminate_zeros()
             return matrix
         matrix = matrix.toarray()
-        for position in np.flatnonzero(holes.any(axis=0)):
+        for position in np.flatnonzero(holes.any(axis=0)).tolist():
             matrix[holes[:, position], self.columns(position)] = np.nan
         return matrix
 

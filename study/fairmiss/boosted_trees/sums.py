@@ -1,13 +1,8 @@
-"""Compiling without reordering sums.
-
-Two splits often tie but for rounding, and one other split changes every later tree. So the trees are scikit-learn's
-only if each sum is taken in its order.
-"""
+"""The sums that a histogram keeps for each bin, as one vector."""
 
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
@@ -15,18 +10,6 @@ from numba.extending import intrinsic
 
 #: A row's or a bin's sums are its gradient, its hessian and its count, padded to the width of one vector.
 GRADIENT, HESSIAN, COUNT, WIDTH = 0, 1, 2, 4
-
-
-def strictly(compiled: Any) -> Any:
-    compiled.targetoptions["fastmath"] = False
-    return compiled
-
-
-def aligned(shape: tuple[int, ...], dtype: Any) -> np.ndarray:
-    """Zeros that start at a line of the cache, so that no vector straddles two lines."""
-    room = np.zeros(np.prod(shape) * np.dtype(dtype).itemsize + 64, np.uint8)
-    first = -room.ctypes.data % 64
-    return room[first : first - 64].view(dtype).reshape(shape)
 
 
 @intrinsic
