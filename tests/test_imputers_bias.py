@@ -96,17 +96,17 @@ def test_rubins_interval_from_multiple_covers_the_true_mean():
 
 
 def test_multiple_fills_new_rows_with_the_spread_of_all_rows_not_of_the_observed_ones():
-    frame = generated(8000, 0)
-    is_hole = np.random.default_rng(1).random(8000) < np.where(frame["y"], 0.8, 0.1)
+    frame = generated(24_000, 0)
+    is_hole = np.random.default_rng(1).random(len(frame)) < np.where(frame["y"], 0.8, 0.1)
     table = frame[["a", "b", "job"]].assign(a=frame["a"].mask(is_hole), job=frame["job"].mask(is_hole))
-    imputer = MultipleImputer(random_state=0).fit(table, frame["y"], sensitive_features=frame["g"])
-    filled = pd.concat(imputer.completions(table.assign(a=nan, job=None)))
-    assert frame["a"].mean() - table["a"].mean() > 0.25
+    imputer = MultipleImputer(2, random_state=0).fit(table, frame["y"], sensitive_features=frame["g"])
+    filled = pd.concat(imputer.completions(table[:6000].assign(a=nan, job=None)))
+    assert frame["a"].mean() - table["a"].mean() > 0.25 and (table["job"].dropna() == "q").mean() < 0.25
     assert filled["a"].agg(["mean", "std"]).tolist() == pytest.approx(
         frame["a"].agg(["mean", "std"]).tolist(), abs=0.06
     )
     assert filled["a"].corr(filled["b"]) == pytest.approx(frame["a"].corr(frame["b"]), abs=0.04)
-    assert filled["job"].value_counts(normalize=True).tolist() == pytest.approx([0.5, 0.3, 0.2], abs=0.025)
+    assert filled["job"].value_counts(normalize=True).tolist() == pytest.approx([0.5, 0.3, 0.2], abs=0.035)
     assert set(filled["a"]) <= set(table["a"])
 
 

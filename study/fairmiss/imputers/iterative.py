@@ -5,24 +5,33 @@ from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 from scipy import linalg
+from sklearn.utils import gen_batches
 from sklearn.utils._param_validation import Interval
 
 from fairmiss.imputers.base import Imputer, Rows, holes_by_column, to_predict, typical_values
-from fairmiss.imputers.regressions import Design, Moments
+from fairmiss.imputers.regressions import Design, Moments, widened
 from fairmiss.stages.encoding import Encoder
+
+#: Rows times levels, scored at once.
+_MOST_SCORES = 4_000_000
 
 
 class _Regression(NamedTuple):
     """A number is the linear score. A category is the level with the highest score."""
 
     column: int
-    coefficients: np.ndarray
+    own: slice
+    slopes: np.ndarray
     intercept: np.ndarray
     levels: np.ndarray | None = None
 
     def predict(self, X: Any) -> np.ndarray:
-        scores = X @ self.coefficients + self.intercept
-        return scores if self.levels is None else self.levels[scores.argmax(axis=1)]
+        slopes = widened(self.slopes, self.own)
+        if self.levels is None:
+            return X @ slopes + self.intercept
+        batches = gen_batches(X.shape[0], _MOST_SCORES // len(self.levels))
+        best = [(X[rows] @ slopes + self.intercept).argmax(axis=1) for rows in batches]
+        return self.levels[np.concatenate(best)]
 
 
 class IterativeImputer(Imputer):
@@ -90,15 +99,15 @@ class IterativeImputer(Imputer):
         if column not in self.seen_levels_:
             scale = np.nan_to_num(self.encoder_.scales[column], posinf=0)
             slopes = linalg.solve(scatter, cross[:, 0], assume_a="pos")
-            intercept = self.statistics_[column] + scale * (means[own][0] - means @ slopes)
-            return _Regression(column, scale * slopes, intercept)
+            intercept = self.statistics_[column] + scale * (moments.sums[own][0] / moments.rows - means @ slopes)
+            return _Regression(column, own, scale * slopes, intercept)
 
         levels, counts = self.seen_levels_[column], moments.sums[own]
         if len(levels) == 1:
-            return _Regression(column, cross, np.zeros(1), levels)
+            return _Regression(column, own, cross, np.zeros(1), levels)
         if len(levels) == 2:  # The first level has no column of its own.
             counts, cross = np.append(moments.rows - counts, counts), np.hstack([-cross, cross])
         centres = cross / counts
         slopes = linalg.solve(scatter - centres @ cross.T, centres, assume_a="pos") * moments.rows
         intercepts = np.log(counts) - means @ slopes - (centres * slopes).sum(axis=0) / 2
-        return _Regression(column, slopes, intercepts, levels)
+        return _Regression(column, own, slopes, intercepts, levels)

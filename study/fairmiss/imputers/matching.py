@@ -1,42 +1,49 @@
 """Predictive mean matching: a hole takes the value of a row whose predicted value is near its own."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import linalg
 from scipy.spatial import KDTree
+from sklearn.utils.extmath import randomized_svd
 
-from fairmiss.imputers.regressions import Moments
+from fairmiss.imputers.regressions import Moments, widened
 
 #: A category is matched on at most this many scores of its levels, so up to seven levels lose nothing.
 _MOST_SCORES = 6
+#: On several scores a donor may be further than the true nearest by this share, which makes the search far quicker.
+_SLACK = 0.5
 
 
-def draw_slopes(
-    moments: Moments, own: slice, alpha: float, random: np.random.Generator
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The predictors' means, the ridge slopes of a feature on them, and a draw from those slopes' posterior.
+class Scoring(NamedTuple):
+    slopes: np.ndarray
+    means: np.ndarray
+
+    def predict(self, X: Any) -> np.ndarray:
+        return X @ self.slopes - self.means @ self.slopes
+
+
+def fit_and_draw(moments: Moments, own: slice, alpha: float, random: np.random.Generator) -> tuple[Scoring, Scoring]:
+    """A ridge regression of one feature on the others, and the same with its slopes drawn from their posterior.
 
     A category of several columns becomes its canonical scores: the uncorrelated scorings of its levels that are best
     predicted. Each score has slopes of its own.
     """
-    means, scatter, cross = moments.normal_equations(own, alpha)
+    _, scatter, cross = moments.normal_equations(own, alpha)
+    (predictors, levels), means = cross.shape, moments.sums / moments.rows
     factor = linalg.cholesky(scatter, lower=True, overwrite_a=True, check_finite=False)
-    # Scaled so that each score's sum of squares is 1, and the eigenvalues are the shares explained.
-    squares = moments.products.diagonal()[own] - (moments.sums[own] * means[own] if cross.shape[1] == 1 else 0)
-    cross /= np.sqrt(np.where(squares > 1e-9, squares, np.inf))
-    whitened = linalg.solve_triangular(factor, cross, lower=True, check_finite=False)
-    levels = cross.shape[1]
-    best = [max(levels - _MOST_SCORES, min(levels - 1, 1)), levels - 1]
-    explained, scores = linalg.eigh(whitened.T @ whitened, subset_by_index=best)
-    whitened = whitened @ (scores * np.where(scores[0] < 0, -1, 1))  # Libraries differ in an eigenvector's sign.
-
-    freedom = max(moments.rows - (len(means) - levels) - 1, moments.rows / 2)
-    noise = random.standard_normal(whitened.shape)
-    noise *= np.sqrt(np.maximum(1 - explained, 0) / random.chisquare(freedom, len(explained)))
-    noise[own] = 0
-    both = linalg.solve_triangular(factor, np.hstack([whitened, whitened + noise]), lower=True, trans="T")
-    return means, both[:, : len(explained)], both[:, len(explained) :]
+    # Scaled so that each score's sum of squares is 1, and a column's below is the share that is explained.
+    squares = moments.products.diagonal()[own] - (moments.sums[own] * means[own] if levels == 1 else 0)
+    whitened = linalg.solve_triangular(factor, cross / np.sqrt(np.where(squares > 1e-9, squares, np.inf)), lower=True)
+    if levels > 1 and predictors:
+        directions, sizes, _ = randomized_svd(whitened, min(levels - 1, _MOST_SCORES), random_state=0)
+        whitened = directions * sizes
+    unexplained = np.maximum(1 - (whitened**2).sum(axis=0), 0)
+    variances = unexplained / random.chisquare(max(moments.rows - predictors - 1, moments.rows / 2), len(unexplained))
+    both = np.hstack([whitened, whitened + np.sqrt(variances) * random.standard_normal(whitened.shape)])
+    slopes = widened(linalg.solve_triangular(factor, both, lower=True, trans="T", check_finite=False), own)
+    fitted, drawn = np.hsplit(slopes, 2)
+    return Scoring(fitted, means), Scoring(drawn, means)
 
 
 class Donors:
@@ -61,7 +68,7 @@ class Donors:
 
     def _nearest_points(self, predictions: np.ndarray, count: int) -> Any:
         if self._tree is not None:
-            return self._tree.query(predictions, range(1, count + 1))[1]
+            return self._tree.query(predictions, range(1, count + 1), eps=_SLACK)[1]
         line, width = self._points[:, 0], min(2 * count, len(self._points))
         firsts = np.clip(np.searchsorted(line, predictions[:, 0]) - count, 0, len(line) - width)[:, None]
         distances = abs(line[firsts + np.arange(width)] - predictions)

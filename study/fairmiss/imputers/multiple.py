@@ -8,7 +8,7 @@ from sklearn.utils import check_random_state
 from sklearn.utils._param_validation import Interval
 
 from fairmiss.imputers.base import Imputer, Rows, to_predict, typical_values
-from fairmiss.imputers.matching import Donors, draw_slopes
+from fairmiss.imputers.matching import Donors, fit_and_draw
 from fairmiss.imputers.predictors import label_and_group
 from fairmiss.imputers.regressions import Design, Moments
 from fairmiss.stages.encoding import Encoder
@@ -67,12 +67,11 @@ class MultipleImputer(Imputer):
         # With one incomplete column, a second round would only repeat the first.
         for _ in range(self.max_iter if len(targets) > 1 else 1):
             for column, (holed, seen) in sides.items():
-                observed = moments.without(design.X[holed])
-                means, fitted, drawn = draw_slopes(observed, design.encoder.columns(column), self.alpha, random)
-                both = np.hstack([fitted, drawn])
-                of_donors, of_holes = np.hsplit(design.X @ both - means @ both, 2)
-                donors = Donors(of_donors[seen], design.table[seen, column])
-                design.refill(column, holed, donors.pick(of_holes[holed], self.n_donors, random.random(len(holed))))
+                X = design.X[holed]
+                observed = moments.without(X)
+                fitted, drawn = fit_and_draw(observed, design.encoder.columns(column), self.alpha, random)
+                donors = Donors(fitted.predict(design.X)[seen], design.table[seen, column])
+                design.refill(column, holed, donors.pick(drawn.predict(X), self.n_donors, random.random(len(holed))))
                 design.update(moments, observed, column, holed)
         return design.table
 
@@ -92,15 +91,15 @@ class MultipleImputer(Imputer):
         steps = {}
         for column in np.flatnonzero(holes.any(axis=0)).tolist():
             random = np.random.default_rng([self.seed_, _PREDICTING, imputation, column])
-            means, fitted, drawn = draw_slopes(moments, self.encoder_.columns(column), self.alpha, random)
-            steps[column] = Donors(training.X @ fitted - means @ fitted, training.table[:, column]), means, drawn
+            fitted, drawn = fit_and_draw(moments, self.encoder_.columns(column), self.alpha, random)
+            steps[column] = Donors(fitted.predict(training.X), training.table[:, column]), drawn
         has_several = holes.sum(axis=1) > 1
         for turn in range(self.max_iter):
-            for column, (donors, means, drawn) in steps.items():
+            for column, (donors, drawn) in steps.items():
                 # A row with one hole has nothing to learn from a second round.
                 holed = np.flatnonzero(holes[:, column] & (has_several | (turn == 0)))
                 if len(holed):
                     uniforms = rows.uniforms(self.seed_, _PREDICTING, imputation, column, turn + 1)[holed]
-                    predictions = design.X[holed] @ drawn - means @ drawn
+                    predictions = drawn.predict(design.X[holed])
                     design.refill(column, holed, donors.pick(predictions, self.n_donors, uniforms))
         return design.table

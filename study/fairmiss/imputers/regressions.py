@@ -25,14 +25,18 @@ class Moments(NamedTuple):
         return Moments(self.rows - share.rows, self.sums - share.sums, self.products - share.products)
 
     def normal_equations(self, own: slice, alpha: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """For a ridge regression of the columns `own` on the others: the means, the left side and the right side."""
-        means = self.sums / self.rows
-        scatter = self.products - np.outer(self.sums, means)
-        cross = scatter[:, own].copy()
-        # With its own rows and columns zeroed, the target gets a coefficient of 0.
-        cross[own] = scatter[own] = scatter[:, own] = 0
+        """For a ridge regression of the columns `own` on the others: those others' means, and the two sides."""
+        others = np.delete(np.arange(len(self.sums)), own)
+        means, products = self.sums[others] / self.rows, self.products.take(others, axis=0)
+        scatter = products.take(others, axis=1) - np.outer(self.sums[others], means)
         scatter[np.diag_indices_from(scatter)] += alpha
-        return means, scatter, cross
+        return means, scatter, products[:, own] - np.outer(means, self.sums[own])
+
+
+def widened(slopes: np.ndarray, own: slice) -> np.ndarray:
+    """With zeros for the target's own columns, so that they fit the whole matrix."""
+    zeros = np.zeros((own.stop - own.start, *slopes.shape[1:]))
+    return np.concatenate([slopes[: own.start], zeros, slopes[own.start :]])
 
 
 class Design:
