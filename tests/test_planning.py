@@ -10,6 +10,7 @@ def test_the_plan_counts_the_fits_and_sizes_the_cube(loans_run):
     assert plan.fits == 5 * 2 * 2 * (3 * 2 + 1)
     assert plan.cube_megabytes == pytest.approx((loans_run / "cube.nc").stat().st_size / 1e6, rel=0.2)
     assert plan.peak_megabytes > 2 * plan.worker_megabytes > 100
+    assert plan.notes == ['Ten times the rows can take a hundred times as long with the imputer "knn".']
 
 
 def test_the_plan_scales_the_pilot_to_the_grid_and_the_cores(study_file, tmp_path):

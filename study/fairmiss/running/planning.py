@@ -3,12 +3,14 @@
 import math
 import time
 from collections import defaultdict
+from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import dataclass, field
 from os import PathLike
 from statistics import fmean
 
 from fairmiss.cube.assembly import cube_bytes
+from fairmiss.errors import listed
 from fairmiss.running.agenda import Agenda
 from fairmiss.running.metering import peak_megabytes
 from fairmiss.running.pool import Pool, count_jobs
@@ -16,6 +18,7 @@ from fairmiss.running.preflight import preflight
 from fairmiss.running.runner import Grid
 from fairmiss.running.watching import spell_duration, talking
 from fairmiss.running.workload import NO_HOLES, Cell, Record, Task, Workload, import_folders
+from fairmiss.spec.methods import Method
 from fairmiss.spec.study import Study
 
 # A task is tried on four times the rows for as long as that is expected to take less than this.
@@ -23,6 +26,8 @@ _PILOT_SECONDS = 8
 _FEWEST_ROWS, _GROWTH = 500, 4
 # Beyond the study itself: the libraries of the report, and the copies of the cube that writing and analysing make.
 _REPORT_MEGABYTES, _CUBE_COPIES = 120, 2
+#: The built-in imputers and models that compare each row with most of the others.
+_QUADRATIC = ("knn", "svm")
 
 #: For each size of sample, in order, what a cell's fit took.
 _Trials = dict[Cell, list[tuple[int, Record]]]
@@ -70,7 +75,7 @@ def plan(study: Study | str | PathLike[str], jobs: int | None = None) -> Plan:
             start_up = time.perf_counter() - started
             trials = _run_pilot(pool, workload, _pilot_tasks(study, agenda))
 
-    hours, worker_megabytes, notes = defaultdict[str, float](float), 0.0, {}
+    hours, worker_megabytes, notes = defaultdict[str, float](float), 0.0, dict[object, str]()
     for cell, sizes in trials.items():
         rows, (sampled, last) = len(workload.datasets[cell.dataset].values), sizes[-1]
         if "failure" in last:
@@ -81,7 +86,9 @@ def plan(study: Study | str | PathLike[str], jobs: int | None = None) -> Plan:
         worker_megabytes = max(worker_megabytes, _megabytes(sizes, rows))
         if sampled < rows and _exponent(sizes) > 1.5:
             growth = f"grows as rows to the power {_exponent(sizes):.1f}"
-            notes[cell.model] = f"With {cell.imputer} and {cell.model}, time {growth}, measured up to {sampled:,} rows."
+            notes[cell.imputer, cell.model] = (
+                f"With {cell.imputer} and {cell.model}, time {growth}, measured up to {sampled:,} rows."
+            )
     cube_megabytes, fits = cube_bytes(step) / 1e6, agenda.is_pending.size
     at_the_end = _REPORT_MEGABYTES + _CUBE_COPIES * cube_megabytes
     return Plan(
@@ -92,8 +99,20 @@ def plan(study: Study | str | PathLike[str], jobs: int | None = None) -> Plan:
         peak_megabytes=peak_megabytes() + max(min(jobs, fits) * worker_megabytes, at_the_end),
         cube_megabytes=cube_megabytes,
         hours_by_model={model: hours[model] for model in agenda.models},
-        notes=list(notes.values()),
+        notes=[*notes.values(), *_warn_of_squares(study)],
     )
+
+
+def _warn_of_squares(study: Study) -> Iterator[str]:
+    """A pilot on a small table cannot show this, and the user may plan on a sample."""
+    for kind, methods in (("imputer", study.imputers), ("model", study.models)):
+        if names := [name for name, method in methods.items() if _is_quadratic(method)]:
+            which = f"the {kind}{'s' * (len(names) > 1)} {listed(names)}"
+            yield f"Ten times the rows can take a hundred times as long with {which}."
+
+
+def _is_quadratic(method: Method) -> bool:
+    return str(method.use) in _QUADRATIC or any(map(_is_quadratic, getattr(method, "parts", [])))
 
 
 def _pilot_tasks(study: Study, agenda: Agenda) -> list[list[Cell]]:

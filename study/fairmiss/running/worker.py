@@ -1,6 +1,7 @@
 """The inside of a worker process. It imports little at first, so that it soon ignores Ctrl-C and watches its parent."""
 
 import ctypes
+import gc
 import os
 import pickle
 import signal
@@ -28,6 +29,8 @@ def serve(connection: Any, lifeline: Any, folders: list[str]) -> None:
     os.dup2(silence, 1)
     os.dup2(silence, 2)
 
+    # Imports make many lasting objects and no garbage, so the collector would only look them over again and again.
+    gc.disable()
     with suppress(EOFError, ConnectionError):
         try:
             from joblib import parallel_config
@@ -41,6 +44,8 @@ def serve(connection: Any, lifeline: Any, folders: list[str]) -> None:
         except Exception as error:
             connection.send(f"{type(error).__name__}: {error}")
             return
+        gc.freeze()
+        gc.enable()
         connection.send(library_versions(workload))
         # One thread a worker, whatever `n_jobs` an estimator has.
         with parallel_config(backend="sequential"):
