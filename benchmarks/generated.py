@@ -29,11 +29,10 @@ def generate(shape, rows, seed=0):
     return frame.assign(group=group * 1, label=(random.logistic(size=rows) < log_odds) * 1)
 
 
-def write_study(folder, shape, rows, tables="", **grid):
-    """A generated table's file, and a study of it with this grid and any further tables."""
-    generate(shape, rows).to_csv(folder / "table.csv", index=False)
+def study_text(path, shape, tables="", **grid):
+    """A study of a generated table's file, with this grid and any further tables."""
     lines = "\n".join(f"{key} = {value!r}" for key, value in grid.items())
     roles = 'label = "label"\nfavorable = 1\ngroup = "group"\nprivileged = 1\nexclude = ["group"]'
-    dataset = f'[dataset.table]\npath = "table.csv"\n{roles}\nincomplete = {SHAPES[shape][2]!r}'
-    (folder / "study.toml").write_text(f'[grid]\ndatasets = ["table"]\n{lines}\n\n{dataset}\n\n{tables}\n')
-    return folder / "study.toml"
+    dataset = f'[dataset.table]\npath = "{path}"\n{roles}\nincomplete = {SHAPES[shape][2]!r}'
+    dataset += f"\ncategorical = {[f'c{column}' for column in range(len(SHAPES[shape][1]))]!r}"
+    return f'[grid]\ndatasets = ["table"]\n{lines}\n\n{dataset}\n\n{tables}\n'

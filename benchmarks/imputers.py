@@ -10,9 +10,7 @@ from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 
 import numpy as np
-from fairmiss.running.process_facts import peak_megabytes
 from sklearn import impute
-from sklearn.ensemble import RandomForestRegressor
 from sklearn.experimental import enable_iterative_imputer  # noqa: F401
 from threadpoolctl import threadpool_limits
 
@@ -20,12 +18,9 @@ from bench import arguments
 from fairmiss.imputers.forest import ForestImputer
 from fairmiss.imputers.iterative import IterativeImputer
 from fairmiss.imputers.knn import KNNImputer
+from fairmiss.running.metering import peak_megabytes
 from generated import generate
-
-
-def chained_forests():
-    """It skips the complete columns, as a careful user would have it do: by default it is ten times slower still."""
-    return impute.IterativeImputer(RandomForestRegressor(random_state=0), skip_complete=True)
+from peer_cases import chained_forests
 
 
 def fill(imputer, rows, seed):

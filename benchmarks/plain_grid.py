@@ -8,7 +8,7 @@ import pandas as pd
 import xarray as xr
 
 from bench import FAIRMISS, arguments, measure
-from generated import write_study
+from generated import generate, study_text
 from peer_plain_grid import IMPUTERS, MECHANISMS, MODELS, RATES
 
 GAP = "statistical_parity_difference"
@@ -18,7 +18,9 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         grid = {"mechanisms": MECHANISMS, "rates": RATES, "imputers": list(IMPUTERS), "models": list(MODELS)}
-        study = write_study(folder, "narrow", options.rows, seeds=options.seeds, **grid)
+        generate("narrow", options.rows).to_csv(folder / "table.csv", index=False)
+        study = folder / "study.toml"
+        study.write_text(study_text("table.csv", "narrow", seeds=options.seeds, **grid))
         # Three short runs to the peer's one long one. The first may also compile.
         runs = [
             measure(*FAIRMISS, "run", study, "--out", folder / str(turn), "--jobs", options.jobs) for turn in range(3)
