@@ -2,7 +2,7 @@
 
 Each timing has a process of its own, one core and a time limit. It leaves out making the input and, but for commands,
 imports and compiling. Memory is what the work added, worker processes included. For an analysis function, rows are the
-cube's cells. The tables come worst first: by the ratio to the peer, by time where there is no peer, and by growth.
+cube's cells. The worst ratios come first, then the slowest with no peer. Growth past twelvefold is in bold.
 
     python benchmarks/everything.py --quick
     python benchmarks/everything.py --only imputer,boosted_trees --shapes wide --rows 3000,30000
@@ -18,6 +18,7 @@ import tempfile
 import time
 import warnings
 from contextlib import suppress
+from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
@@ -107,8 +108,8 @@ def timed(context, key, side, given, clock):
         child.join()
 
 
-def time_all(options, folder):
-    """By case, shape and rows: our timing, and the peer's or None."""
+def time_all(options, sizes, folder):
+    """By case and shape, then by rows: our timing, and the peer's or None."""
     has_server = "forkserver" in multiprocessing.get_all_start_methods()
     context = multiprocessing.get_context("forkserver" if has_server else "spawn")
     # Imports are then paid for once. The server does not inherit this script's folder as a place to import from.
@@ -124,63 +125,72 @@ def time_all(options, folder):
         shapes = options.shapes.split(",")
         for shape in shapes if case.has_shapes else shapes[:1]:
             pair = [None, None]
-            for rows in sorted(map(int, options.rows.split(","))) if case.has_rows else [0]:
+            for rows in sizes if case.has_rows else [0]:
                 given = Input(shape, rows, folder, options.limit, options.peer)
                 for place, side in enumerate(["ours", "peer"] if case.has_peer(shape) else ["ours"]):
                     if not (pair[place] and pair[place].trouble):  # More rows would only fail or overrun again.
                         pair[place] = timed(context, key, side, given, options.clock)
-                results[key, shape if case.has_shapes else "", rows] = tuple(pair)
+                results.setdefault((key, shape if case.has_shapes else ""), {})[rows] = tuple(pair)
                 print(*key, shape, rows, *filter(None, pair), pair[0].trouble, file=sys.stderr, flush=True)
     return results
 
 
-def table(title, header, rows):
-    """`rows` start with what they are sorted by."""
-    if rows:
-        print(f"\n{title}\n\n| {' | '.join(header)} |\n{'|---' * len(header)}|")
-        for _, *cells in sorted(rows, key=lambda row: row[0]):
-            print(f"| {' | '.join(map(str, cells))} |")
+def ratio(ours, peer):
+    """The peer's time over ours, and that in words. NaN if either failed, or both ran over."""
+    if not peer or (ours.trouble and peer.trouble) or math.isnan(value := peer.seconds / max(ours.seconds, 1e-6)):
+        return math.nan, ""
+    return value, f"{'under ' if ours.trouble else 'over ' if peer.trouble else ''}{value:.{int(value < 10)}f}x"
 
 
-def growth(smaller, larger, times_the_rows, least):
-    """The factor for ten times the rows."""
-    return (max(larger, least) / max(smaller, least)) ** (1 / math.log10(times_the_rows))
+def growth(pairs, field, least):
+    """Our worst factor for ten times the rows, from one size to the next."""
+    found = [
+        (max(getattr(after, field), least) / max(getattr(before, field), least)) ** (1 / math.log10(more / fewer))
+        for (fewer, (before, _)), (more, (after, _)) in pairwise(pairs.items())
+        if not before.trouble and not math.isnan(getattr(after, field))
+    ]
+    return ("**{:.1f}x**" if max(found) > MOST_GROWTH else "{:.1f}x").format(max(found)) if found else ""
 
 
-def print_tables(results):
-    paired, alone, grown, troubles, last = [], [], [], {}, {}
-    for ((kind, name), shape, rows), (ours, peer) in results.items():
-        where, case = [kind, name, shape, f"{rows:,}" if rows else ""], CASES[kind, name]
-        megabytes = ["" if not each or each.trouble else f"{each.megabytes:.0f}" for each in (ours, peer)]
-        for side, each in (("fairmiss", ours), ("peer", peer)):
+def megabytes(timing):
+    return "" if not timing or timing.trouble else f"{timing.megabytes:.0f}"
+
+
+def print_tables(results, sizes):
+    rows, failures = [], []
+    for ((kind, name), shape), pairs in results.items():
+        ratios = [ratio(*pair) for pair in pairs.values()]
+        worst = min((each for each in ratios if each[1]), default=(math.inf, ""))
+        times = [
+            f"{ours} ({words})" if words else str(ours)
+            for (ours, _), (_, words) in zip(pairs.values(), ratios, strict=True)
+        ]
+        last = list(pairs.values())[-1]
+        growths = growth(pairs, "seconds", LEAST_SECONDS), growth(pairs, "megabytes", LEAST_MEGABYTES)
+        peer = CASES[kind, name].peer_name if last[1] else ""
+        cells = [
+            kind,
+            name,
+            shape,
+            peer,
+            worst[1],
+            *times,
+            *[""] * (len(sizes) - len(times)),
+            *map(megabytes, last),
+            *growths,
+        ]
+        rows.append((worst[0], -last[0].seconds, cells))
+        for side, each in zip(("fairmiss", "the peer"), last, strict=True):
             if each and math.isnan(each.seconds):
-                troubles[kind, name, side] = [0, kind, name, side, each.trouble]
-        if (
-            peer
-            and not math.isnan(ratio := peer.seconds / max(ours.seconds, 1e-6))
-            and not (ours.trouble and peer.trouble)
-        ):
-            bound = "under " if ours.trouble else "over " if peer.trouble else ""
-            paired.append(
-                [ratio, *where, case.peer_name, ours, peer, f"{bound}{ratio:.{int(ratio < 10)}f}x", *megabytes]
-            )
-        elif not math.isnan(ours.seconds):
-            alone.append([-ours.seconds, *where, ours, megabytes[0]])
-        before_rows, before = last.get((kind, name, shape), (0, None))
-        last[kind, name, shape] = rows, ours
-        if before and not before.trouble and not math.isnan(ours.seconds):
-            seconds = growth(before.seconds, ours.seconds, rows / before_rows, LEAST_SECONDS)
-            memory = (
-                0 if ours.trouble else growth(before.megabytes, ours.megabytes, rows / before_rows, LEAST_MEGABYTES)
-            )
-            cells = ["over " * bool(ours.trouble) + f"{seconds:.1f}x", f"{memory:.1f}x" if memory else ""]
-            note = f"past {MOST_GROWTH}x" * (max(seconds, memory) > MOST_GROWTH)
-            grown.append([-max(seconds, memory), *where[:3], f"{before_rows:,} to {rows:,}", *cells, note])
-    place = ["kind", "name", "table", "rows"]
-    table("Beside a peer", [*place, "peer", "seconds", "the peer's", "ratio", "MB", "the peer's"], paired)
-    table("With no peer's time", [*place, "seconds", "MB"], alone)
-    table("For ten times the rows", [*place, "time", "memory", ""], grown)
-    table("Failed", ["kind", "name", "side", "why"], list(troubles.values()))
+                failures.append(f"- {kind} {name} {shape}, {side}: {each.trouble}")
+    header = ["kind", "name", "table", "peer", "worst ratio", *(f"{each:,} rows" for each in sizes)]
+    header += ["MB", "the peer's", "time for 10x rows", "memory"]
+    print("\nSeconds, with the peer's time over ours in brackets. MB are at the most rows.\n")
+    print(f"| {' | '.join(header)} |\n{'|---' * len(header)}|")
+    for *_, cells in sorted(rows):
+        print(f"| {' | '.join(cells)} |")
+    if failures:
+        print("\nFailed:", *failures, sep="\n")
 
 
 if __name__ == "__main__":
@@ -195,5 +205,6 @@ if __name__ == "__main__":
         for kind in dict.fromkeys(kind for kind, _ in CASES):
             print(f"{kind}: {', '.join(name for own, name in CASES if own == kind)}")
     else:
+        sizes = sorted(map(int, options.rows.split(",")))
         with tempfile.TemporaryDirectory() as scratch:
-            print_tables(time_all(options, Path(scratch)))
+            print_tables(time_all(options, sizes, Path(scratch)), sizes)
