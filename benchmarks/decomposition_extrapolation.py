@@ -8,7 +8,6 @@ import os
 from dataclasses import replace
 
 import numpy as np
-from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.tree import DecisionTreeClassifier
 
@@ -25,7 +24,6 @@ PARTS, MULTIPLES = 8, [2, 4, 6.3096]
 MODELS = {
     "logistic": LogisticRegression(max_iter=1000),
     "tree": DecisionTreeClassifier(),
-    "boosted_trees": HistGradientBoostingClassifier(),
 }
 
 
@@ -37,7 +35,7 @@ def error_rates(name, X, design, rows, jobs):
 
 
 def main():
-    options = arguments(__doc__, models="logistic,tree", jobs=1)
+    options = arguments(__doc__, jobs=1)
     os.environ["FAIRMISS_DATA"] = str(options.data)
     workload = load_workload(fairmiss.Study(grid={"datasets": ["adult"], "models": ["logistic"]}))
     adult = workload.datasets["adult"]
@@ -49,7 +47,7 @@ def main():
 
     print("\n| model | rows | of | measured | mean error | mean size | if not extrapolated | in the interval |")
     print("|---|---|---|---|---|---|---|---|")
-    for name in options.models.split(","):
+    for name in MODELS:
         X = completion.matrices(allow_sparse=name == "logistic")[1]
         measured = error_rates(name, X, larger, np.arange(len(is_test)), options.jobs)["curve_loss"]
         small = [error_rates(name, X, design, np.concatenate([part, design.test_rows]), options.jobs) for part in parts]
