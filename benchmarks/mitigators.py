@@ -68,26 +68,34 @@ def quality(decisions, test):
     return f"{np.mean(decisions == y):.3f}, {decisions[group == 0].mean() - decisions[group == 1].mean():+.3f}"
 
 
+def spent(process):
+    """Its processor seconds, with those of its children, running or finished."""
+    return sum(sum(each.cpu_times()[:4]) for each in [process, *process.children(recursive=True)])
+
+
 def run_peer(python, name, file, limit):
-    """Seconds and decisions. Each is None if the limit came first."""
+    """Seconds and decisions. Each is None if the limit on processor seconds came first."""
     environment = os.environ | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "TMPDIR": str(file.parent)}
     # Its prejudice remover starts whichever `python` is first on the path.
     environment["PATH"] = os.pathsep.join([str(Path(python).parent), environment["PATH"]])
     command = [python, Path(__file__).with_name("peer_mitigators.py"), name, file]
     process = psutil.Popen(command, stdout=subprocess.PIPE, text=True, env=environment)
-    stopped = threading.Event()
+    stopped, finished = threading.Event(), threading.Event()
 
-    def stop():
-        stopped.set()
+    def watch():
         with suppress(psutil.Error):
-            for each in [process, *process.children(recursive=True)]:
-                each.kill()
+            started = spent(process)
+            while not finished.wait(0.2):
+                if spent(process) - started > limit:
+                    stopped.set()
+                    for each in [process, *process.children(recursive=True)]:
+                        each.kill()
+                    return
 
     process.stdout.readline()
-    timer = threading.Timer(limit, stop)
-    timer.start()
+    threading.Thread(target=watch, daemon=True).start()
     seconds = process.stdout.readline()
-    timer.cancel()
+    finished.set()
     decisions = process.stdout.readline()
     if process.wait() and not stopped.is_set():
         raise SystemExit(f"AIF360's {name} failed in {python}. Give --peer, as the top of this script says.")

@@ -27,14 +27,14 @@ KINDS = {
 }
 each_kind = pytest.mark.parametrize("around", KINDS.values(), ids=KINDS)
 RESAMPLED = {
-    f"check_sample_weight_equivalence_on_{form}_data": "repeated rows fall into other samples and folds"
+    f"check_sample_weight_equivalence_on_{form}_data": "repeated rows fall into other samples"
     for form in ("dense", "sparse")
 }
 
 
 @parametrize_with_checks(
     [Bagging(n_estimators=3), Voting([LogisticRegression(), LogisticRegression(fit_intercept=False)])],
-    expected_failed_checks=lambda estimator: RESAMPLED,
+    expected_failed_checks=lambda estimator: RESAMPLED if isinstance(estimator, Bagging) else {},
 )
 def test_they_follow_scikit_learns_conventions(estimator, check):
     check(estimator)
@@ -85,6 +85,14 @@ def test_with_no_mitigator_each_is_scikit_learns_own():
         np.testing.assert_allclose(ours.predict_proba(new), theirs.fit(X, y).predict_proba(new), atol=1e-3)
     hard = Voting(members, voting="hard").fit(X, y)
     np.testing.assert_array_equal(hard.predict(new), VotingClassifier(named).fit(X, y).predict(new))
+
+
+@pytest.mark.parametrize("member", [LogisticRegression(C=0.01), KNeighborsClassifier()])
+def test_members_of_small_samples_are_scikit_learns_own(member):
+    (X, y, _), new = table(500), table(200, 1).X
+    ours = Bagging(member, n_estimators=3, max_samples=0.3).fit(X, y)
+    theirs = BaggingClassifier(member, 3, max_samples=150, random_state=ours.ensemble_.random_state).fit(X, y)
+    np.testing.assert_allclose(ours.predict_proba(new), theirs.predict_proba(new), atol=1e-6)
 
 
 @each_kind

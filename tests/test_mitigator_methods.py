@@ -23,7 +23,8 @@ from fairmiss.mitigators.coins import row_keys, toss
 from fairmiss.mitigators.delegating import resample
 from fairmiss.mitigators.matrices import LeastSquares
 from fairmiss.mitigators.rows import Rows
-from unfair import fitted, gap, scores, table
+from fairmiss.mitigators.thresholds import cheapest_threshold
+from unfair import Table, fitted, gap, scores, table
 
 GROUPS = {"unprivileged_groups": [{"group": 0}], "privileged_groups": [{"group": 1}]}
 
@@ -154,7 +155,7 @@ def test_gerryfairs_first_round_is_aif360s(aif, rate):
     """Later rounds differ: AIF360 gives every row the first row's subgroup when it updates the costs."""
     rows = table(600)
     theirs = aif.within.GerryFairClassifier(max_iters=2, fairness_def=rate).fit(aif.dataset(rows))
-    ours = fitted(fairmiss.GerryFair(max_iters=1, fairness_def=rate, alpha=1e-6), rows)
+    ours = fitted(fairmiss.GerryFair(max_iters=1, fairness_def=rate, alpha=1e-6, fit_threshold=False), rows)
     np.testing.assert_array_equal(ours.predict(rows.X), theirs.predict(aif.dataset(rows)).labels.ravel())
     assert ours.violations_[0] == pytest.approx(theirs.fairness_violations[0])
 
@@ -169,6 +170,24 @@ def test_gerryfairs_mixture_ends_at_gamma(rate, label):
     assert model.violations_[0] > 0.01
     assert violation == pytest.approx(model.violations_[-1])
     assert violation == pytest.approx(0.005, abs=5e-4)
+
+
+@pytest.mark.parametrize("kind", [fairmiss.GerryFair, fairmiss.LFR])
+@pytest.mark.parametrize("rare", [0, 1])
+def test_a_rare_class_is_still_predicted(kind, rare):
+    """The label is a threshold on one column, so the best rule gives the rare class to 7% of the rows."""
+    train, test = (rows._replace(y=((rows.X[:, 1] > 1.5) == rare) * 1) for rows in (table(), table(2000, 1)))
+    selected = scores(fitted(kind(random_state=0), train), test) > 0.5
+    assert np.mean(selected[test.y == rare] == rare) > 0.7
+    assert np.mean(selected == test.y) > 0.96
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_the_cheapest_threshold_is_the_best_of_every_cut(seed):
+    random = np.random.default_rng(seed)
+    values, costs = random.integers(0, 20, 100) / 7, random.normal(0.5 * (seed - 2), 1, 100)
+    best = min(costs[values < cut].sum() for cut in [*values, np.inf])
+    assert costs[values < cheapest_threshold(values, costs)].sum() == pytest.approx(best)
 
 
 def test_gerryfair_audits_several_attributes_at_once():
@@ -219,6 +238,16 @@ def test_equalized_odds_solves_aif360s_linear_programme(aif, seed):
     np.testing.assert_allclose(ours.chances_[::-1, ::-1].ravel(), theirs.model_params.x, atol=1e-7)
 
 
+@pytest.mark.parametrize("rates", [[[0.9, 0.99], [0.99, 0.98]], [[0.9, 0.95], [1, 1]]])
+def test_equalized_odds_does_not_turn_nearly_every_decision_round(rates):
+    """Nearly all are selected, and group 1's decisions are no better than chance."""
+    group, y, place = np.indices((2, 2, 100)).reshape(3, -1)
+    selected = place < 100 * np.array(rates)[group, y]
+    rows = Table(np.column_stack([np.where(selected, 9, -9), 0 * y, place, group]), y, group)
+    score = scores(fitted(fairmiss.EqualizedOdds(Formula(), folds=2, random_state=0), rows), rows)
+    assert score.mean() > 0.9
+
+
 def test_the_coins_realise_equalized_odds():
     rows = table(40_000)
     selected = scores(fitted(fairmiss.EqualizedOdds(Formula(), folds=2, random_state=0), rows), rows)
@@ -267,8 +296,9 @@ def test_a_post_processor_learns_from_rows_that_the_classifier_has_not_seen(held
     assert (trained_on, scored) == expected
 
 
-def test_reject_option_leaves_alone_a_classifier_that_is_never_unsure():
-    model = fitted(fairmiss.RejectOption(DecisionTreeClassifier(), random_state=0), table())
+def test_reject_option_says_that_it_can_do_nothing_for_a_classifier_that_is_never_unsure():
+    with pytest.warns(UserWarning, match="found no margin"):
+        model = fitted(fairmiss.RejectOption(DecisionTreeClassifier(), random_state=0), table())
     test = table(500, 1)
     np.testing.assert_array_equal(scores(model, test) > 0.5, model.estimator_.predict(test.X))
 

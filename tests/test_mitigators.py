@@ -11,8 +11,11 @@ import pytest
 from scipy import sparse
 from sklearn import config_context
 from sklearn.base import clone
+from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import cross_val_score
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer, StandardScaler
 from sklearn.tree import DecisionTreeClassifier
 
 import fairmiss
@@ -21,6 +24,7 @@ from fairmiss.spec.models import MITIGATORS
 from fairmiss.stages.encoding import Encoder
 from unfair import TEN, Table, fitted, gap, mitigator, scores, table
 
+pytestmark = pytest.mark.filterwarnings("ignore:RejectOption found no margin")
 each_of_ten = pytest.mark.parametrize("name", TEN)
 
 
@@ -107,7 +111,7 @@ def test_a_rows_score_does_not_depend_on_the_batch(name):
 def test_it_is_repeatable_picklable_silent_and_leaves_its_input_and_global_state_alone(name, capfd):
     rows, model = table(500), mitigator(name)
     if name in MITIGATORS:
-        model.set_params(estimator=DecisionTreeClassifier(max_features=1))  # Random, and with no seed of its own.
+        model.set_params(estimator=DecisionTreeClassifier(max_features=1, min_samples_leaf=9))  # Random, and unseeded.
     frozen = Table(*(part.copy() for part in rows))
     for part in frozen:
         part.flags.writeable = False
@@ -227,9 +231,18 @@ def test_one_group_alone_is_warned_of():
         fitted(fairmiss.Reweighing(), table(200).take(table(200).group == 1))
 
 
-def test_scikit_learn_can_route_the_groups_through_cross_validation():
+@pytest.mark.parametrize("model", [fairmiss.RejectOption(random_state=0), fairmiss.PerGroup(LogisticRegression())])
+def test_scikit_learn_routes_the_groups_through_a_pipeline_and_cross_validation(model):
     X, y, group = table()
     with config_context(enable_metadata_routing=True):
-        model = fairmiss.RejectOption(random_state=0).set_fit_request(sensitive_features=True)
-        model.set_score_request(sensitive_features=True)
-        assert (cross_val_score(model, X, y, params={"sensitive_features": group}, cv=3) > 0.65).all()
+        pipeline = make_pipeline(StandardScaler(), model)
+        assert (cross_val_score(pipeline, X, y, params={"sensitive_features": group}, cv=3) > 0.65).all()
+
+
+@pytest.mark.parametrize("is_routed", [False, True])
+def test_the_groups_reach_the_last_step_of_a_pipeline_within(is_routed):
+    rows, inner = table(300), fairmiss.PrejudiceRemover()
+    pipeline = make_pipeline(FunctionTransformer(), make_pipeline(inner))
+    with config_context(enable_metadata_routing=is_routed):
+        for outer in (fairmiss.Voting([pipeline]), fairmiss.DisparateImpactRemover(pipeline, repair_level=0)):
+            np.testing.assert_allclose(scores(fitted(outer, rows), rows), scores(fitted(inner, rows), rows), atol=1e-6)

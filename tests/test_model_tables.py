@@ -203,9 +203,9 @@ def test_only_models_that_cannot_take_holes_are_not_applicable(cube):
 
 @pytest.mark.parametrize("page", ["models.md", "mitigators.md"])
 def test_the_manuals_python_runs(page):
-    (code,) = re.findall(r"```python\n(.*?)```", (ROOT / "docs" / page).read_text(encoding="utf-8"), re.DOTALL)
+    blocks = re.findall(r"```python\n(.*?)```", (ROOT / "docs" / page).read_text(encoding="utf-8"), re.DOTALL)
     names = {}
-    exec(code, names)
+    exec("".join(blocks), names)
     assert set(names["decisions"]) == {False, True}
 
 

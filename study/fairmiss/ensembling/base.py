@@ -13,23 +13,37 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.tree import BaseDecisionTree
 
 from fairmiss.mitigators.base import GroupClassifier, Wrapper
-from fairmiss.mitigators.delegating import draw_seed, favorable_score, fit_copy, generator_from, input_tags, takes
+from fairmiss.mitigators.delegating import (
+    draw_seed,
+    favorable_score,
+    fit_copy,
+    generator_from,
+    input_tags,
+    takes_groups,
+)
 from fairmiss.mitigators.rows import Rows
 
 _NOT_GIVEN = -1
 
 
 class Member(ClassifierMixin, BaseEstimator):
-    """Lets any classifier take weights, a sparse matrix and, if `has_groups`, the group as X's last column."""
+    """Lets any classifier take weights, a sparse matrix and, if `has_groups`, the group as X's last column.
 
-    def __init__(self, estimator: Any, has_groups: bool, random_state: Any = None) -> None:
+    With `total_weight`, the weights are scaled to that sum.
+    """
+
+    def __init__(
+        self, estimator: Any, has_groups: bool, random_state: Any = None, total_weight: float | None = None
+    ) -> None:
         self.estimator = estimator
         self.has_groups = has_groups
         self.random_state = random_state
+        self.total_weight = total_weight
 
     def fit(self, X: Any, y: np.ndarray, sample_weight: np.ndarray | None = None) -> Self:
-        # Boosting's weights sum to 1, which would let a member's penalty swamp its data.
-        weights = None if sample_weight is None else sample_weight * (len(y) / sample_weight.sum())
+        weights = None if sample_weight is None else sample_weight.astype(float, copy=False)
+        if weights is not None and self.total_weight:
+            weights = weights * (self.total_weight / weights.sum())
         features, groups = self._apart(X)
         self.classes_ = np.arange(2)
         self.estimator_ = fit_copy(
@@ -132,4 +146,4 @@ def needs_groups(estimator: Any) -> bool:
     """An ensemble or a network with no adversary takes the groups, but can do without."""
     if isinstance(estimator, Ensemble):
         return any(map(needs_groups, estimator._parts()))
-    return takes(estimator, "fit", "sensitive_features") and getattr(estimator, "debias", True)
+    return takes_groups(estimator, "fit") and getattr(estimator, "debias", True)

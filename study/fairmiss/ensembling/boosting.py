@@ -41,7 +41,8 @@ class Boosting(Ensemble):
 
     def _assemble(self, members: list[Member], rows: Rows, generator: np.random.Generator) -> Any:
         return AdaBoostClassifier(
-            members[0],
+            # Its weights sum to 1, which would let a member's penalty swamp its data.
+            members[0].set_params(total_weight=rows.weights.sum()),
             n_estimators=self.n_estimators,
             learning_rate=self.learning_rate,
             random_state=draw_seed(generator),

@@ -4,21 +4,21 @@ from collections.abc import Callable
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, is_regressor
+from sklearn.base import is_regressor
 from sklearn.metrics import accuracy_score, r2_score
 from sklearn.utils import ClassifierTags, RegressorTags
 from sklearn.utils._param_validation import HasMethods
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import _check_sample_weight, check_is_fitted, validate_data
 
-from fairmiss.mitigators.base import SEEDED, Constraints
+from fairmiss.mitigators.base import SEEDED, Constraints, GroupEstimator
 from fairmiss.mitigators.delegating import ask, favorable_score, fit_copy, generator_from, input_tags
 from fairmiss.mitigators.rows import Rows, code_groups, find_groups, require_groups
 
 _INPUT_CHECKS: dict[str, Any] = {"accept_sparse": "csr", "ensure_all_finite": "allow-nan"}
 
 
-class PerGroup(BaseEstimator):
+class PerGroup(GroupEstimator):
     """A copy of a binary classifier or a regressor for each of two groups, trained on that group's rows alone.
 
     A group whose rows all have one class is given that class. A group with no rows is given the other's model.

@@ -2,7 +2,7 @@
 
 import warnings
 from numbers import Integral, Real
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
@@ -24,7 +24,15 @@ SEEDED: Constraints = {"random_state": ["random_state"]}
 WRAPPING: Constraints = {"estimator": [HasMethods(["fit", "predict"]), None], **SEEDED}
 
 
-class GroupClassifier(ClassifierMixin, BaseEstimator):
+class GroupEstimator(BaseEstimator):
+    """Asks scikit-learn's metadata routing for the groups, so that a pipeline or a search passes them on."""
+
+    __metadata_request__fit: ClassVar[dict[str, Any]] = {"sensitive_features": True}
+    __metadata_request__predict = __metadata_request__predict_proba = __metadata_request__fit
+    __metadata_request__score: ClassVar[dict[str, Any]] = {"sensitive_features": True, "sample_weight": True}
+
+
+class GroupClassifier(ClassifierMixin, GroupEstimator):
     """A binary classifier that is told each row's group. A subclass gives `_fit` and `_score`.
 
     The later of the two labels in sorted order is the favourable one. `sensitive_features` has two values, and no
@@ -113,13 +121,6 @@ class Wrapper(GroupClassifier):
 
     def _takes_holes(self) -> bool:
         return input_tags(self._inner()).allow_nan
-
-
-def recentre(scores: np.ndarray, thresholds: Any) -> np.ndarray:
-    """Stretch scores from 0 to 1 so that the threshold falls at a half, which keeps their order."""
-    excess = scores - thresholds
-    room = np.where(excess > 0, 1 - thresholds, thresholds)
-    return 0.5 + 0.5 * np.divide(excess, room, out=np.zeros_like(excess), where=room > 0)
 
 
 def ratio(numerator: Any, denominator: Any) -> np.ndarray:

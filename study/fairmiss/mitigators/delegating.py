@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 from scipy.special import expit
+from sklearn import get_config
 from sklearn.base import clone
 from sklearn.dummy import DummyClassifier
 from sklearn.pipeline import Pipeline
@@ -21,6 +22,18 @@ _MOST_GROWTH = 4
 def takes(estimator: Any, method: str, argument: str) -> bool:
     kind: type = type(estimator)
     return argument in _arguments(kind, method)
+
+
+def takes_groups(estimator: Any, method: str) -> bool:
+    """A pipeline takes them for its last step."""
+    if isinstance(estimator, Pipeline):
+        return takes_groups(estimator[-1], method)
+    return takes(estimator, method, "sensitive_features")
+
+
+def _path_to_last_step(estimator: Any) -> str:
+    is_pipeline = isinstance(estimator, Pipeline)
+    return f"{estimator.steps[-1][0]}__{_path_to_last_step(estimator[-1])}" if is_pipeline else ""
 
 
 @cache
@@ -74,8 +87,9 @@ def fit_on(estimator: Any, rows: Rows, generator: np.random.Generator) -> Any:
             arguments["sample_weight"] = rows.given_weights
         else:
             rows = rows.take(resample(rows.given_weights, generator))
-    if rows.groups is not None and takes(estimator, "fit", "sensitive_features"):
-        arguments["sensitive_features"] = rows.groups
+    if rows.groups is not None and takes_groups(estimator, "fit"):
+        is_routed = get_config()["enable_metadata_routing"]
+        arguments[("" if is_routed else _path_to_last_step(estimator)) + "sensitive_features"] = rows.groups
     estimator.fit(_acceptable(estimator, rows.X), rows.y, **arguments)
     return estimator
 
@@ -93,7 +107,7 @@ def resample(weights: np.ndarray, generator: np.random.Generator) -> np.ndarray:
 
 
 def ask(estimator: Any, method: str, X: Any, groups: Any) -> np.ndarray:
-    wants_groups = groups is not None and takes(estimator, method, "sensitive_features")
+    wants_groups = groups is not None and takes_groups(estimator, method)
     arguments = {"sensitive_features": groups} if wants_groups else {}
     return np.asarray(getattr(estimator, method)(_acceptable(estimator, X), **arguments))
 

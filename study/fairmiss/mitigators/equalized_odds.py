@@ -17,7 +17,7 @@ class EqualizedOdds(PostProcessor):
     """Overturns a classifier's decisions at random, so that the groups have the same true and false positive rates.
 
     Of the chances that do so, it takes those with the best balanced accuracy, summed over the groups, as AIF360 does.
-    It gives decisions alone, so its probabilities are 0 or 1.
+    But it never overturns most of the decisions. It gives decisions alone, so its probabilities are 0 or 1.
 
     Parameters
     ----------
@@ -47,21 +47,25 @@ class EqualizedOdds(PostProcessor):
         # What each of the four chances adds to its group's false and true positive rates.
         effects = np.stack([1 - rates, rates], axis=1).reshape(4, 2).T
         gaps = (effects * [1, 1, -1, -1])[~np.isnan(rates).any(axis=0)]  # A rate with no rows constrains nothing.
-        if np.isnan(rates).any():
-            gains = np.stack([rows.totals(scores <= 0.5), rows.totals(scores > 0.5)], axis=1).reshape(4, 2) @ [-1, 1]
-            gains = gains / rows.weights.sum()
-        else:
-            gains = effects[1] - effects[0]
-        self.chances_ = _best_corner(gains, gaps).reshape(2, 2)
+        shares = np.stack([rows.totals(scores <= 0.5), rows.totals(scores > 0.5)], axis=1).reshape(4, 2)
+        shares /= shares.sum()
+        gains = shares @ [-1, 1] if np.isnan(rates).any() else effects[1] - effects[0]
+        corners = _corners(gaps)
+        # Where a group's decisions are no better than chance, a sliver of gain can lie in turning nearly all of them
+        # round. One of the two constant rules always changes half at most. A tie goes to the least change.
+        changes, sizes = abs(corners - _UNCHANGED), shares.sum(axis=1)
+        merits = corners @ gains - _TOLERANCE * changes @ (sizes + 1e-3)  # Even a chance that no row has stays.
+        merits[changes @ sizes > 0.5 + _TOLERANCE] = -np.inf
+        self.chances_ = corners[merits.argmax()].reshape(2, 2)
 
     def _adjust(self, scores: np.ndarray, X: Any, groups: np.ndarray) -> np.ndarray:
         return (self._coins(X, groups) < self.chances_[groups, (scores > 0.5).astype(int)]).astype(float)
 
 
-def _best_corner(gains: np.ndarray, gaps: np.ndarray) -> np.ndarray:
-    """Maximise `gains @ x` over the unit cube where `gaps @ x = 0`. A tie goes to the least change.
+def _corners(gaps: np.ndarray) -> np.ndarray:
+    """The corners of that part of the unit cube where `gaps @ x = 0`.
 
-    At a corner of that set at least two chances are 0 or 1. Trying them all is quicker than starting a solver.
+    At each of them at least two chances are 0 or 1. Trying them all is quicker than starting a solver.
     """
     corners = [np.array(list(product([0.0, 1.0], repeat=4)))]
     for free in map(list, [*combinations(range(4), 1), *combinations(range(4), 2)] if len(gaps) else []):
@@ -69,5 +73,4 @@ def _best_corner(gains: np.ndarray, gaps: np.ndarray) -> np.ndarray:
         points[:, free] = np.linalg.lstsq(gaps[:, free], -gaps @ points.T)[0].T
         corners.append(points)
     points = np.clip(np.concatenate(corners), 0, 1)
-    points = points[(abs(points @ gaps.T) < _TOLERANCE).all(axis=1)]
-    return points[np.argmax(points @ gains - _TOLERANCE * abs(points - _UNCHANGED).sum(axis=1))]
+    return points[(abs(points @ gaps.T) < _TOLERANCE).all(axis=1)]

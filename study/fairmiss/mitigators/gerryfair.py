@@ -9,14 +9,15 @@ from sklearn.utils._param_validation import StrOptions
 from fairmiss.mitigators.base import COUNT, NON_NEGATIVE, POSITIVE, SEEDED, Constraints, GroupClassifier
 from fairmiss.mitigators.matrices import LeastSquares, linear
 from fairmiss.mitigators.rows import Rows
+from fairmiss.mitigators.thresholds import cheapest_threshold
 
 
 class GerryFair(GroupClassifier):
     """A vote of linear classifiers, trained until no subgroup's false positive (or negative) rate stands out.
 
-    In each round the learner regresses the cost of selecting a row on X, and selects where that is negative. The
-    auditor then looks for the subgroup with the greatest `P(in it, y = 0) * |its rate - the overall rate|` under the
-    average of the classifiers so far. If that is above `gamma`, the subgroup's costs are raised or lowered.
+    In each round the learner regresses the cost of selecting a row on X, and selects where that is below a threshold.
+    The auditor then looks for the subgroup with the greatest `P(in it, y = 0) * |its rate - the overall rate|` under
+    the average of the classifiers so far. If that is above `gamma`, the subgroup's costs are raised or lowered.
 
     `sensitive_features` may have several numeric columns here. A subgroup is then any linear threshold on them.
 
@@ -24,15 +25,18 @@ class GerryFair(GroupClassifier):
     ----------
     C : the auditor's penalty.
     max_iters : the number of rounds.
-    gamma : the violation that is let pass.
+    gamma : the violation that is let pass. It is weighed by the subgroup's size, so any but 0 can hide a small one.
     fairness_def : "FP" for false positive rates, or "FN" for false negative rates.
     alpha : the ridge penalty of the learner's regressions.
+    fit_threshold : whether each round's threshold is the one of least cost, or else 0, as in AIF360. A straight line
+        seldom crosses 0 for a rare class, so at 0 the vote is nearly constant.
     random_state : unused, since the fit is not random.
 
     Attributes
     ----------
     coef_ : a column for the regression of the plain costs, then one for each subgroup found. Intercepts come last.
     multipliers_ : each round's classifier, as a weight for each of those regressions.
+    thresholds_ : each round's threshold.
     violations_ : what the auditor found after each round.
     """
 
@@ -42,6 +46,7 @@ class GerryFair(GroupClassifier):
         "gamma": NON_NEGATIVE,
         "fairness_def": [StrOptions({"FP", "FN"})],
         "alpha": POSITIVE,
+        "fit_threshold": ["boolean"],
         **SEEDED,
     }
 
@@ -50,9 +55,10 @@ class GerryFair(GroupClassifier):
         *,
         C: float = 2.0,
         max_iters: int = 200,
-        gamma: float = 0.002,
+        gamma: float = 0.0,
         fairness_def: str = "FP",
         alpha: float = 1.0,
+        fit_threshold: bool = True,
         random_state: Any = None,
     ) -> None:
         self.C = C
@@ -60,6 +66,7 @@ class GerryFair(GroupClassifier):
         self.gamma = gamma
         self.fairness_def = fairness_def
         self.alpha = alpha
+        self.fit_threshold = fit_threshold
         self.random_state = random_state
 
     def _fit(self, rows: Rows, generator: np.random.Generator) -> None:
@@ -67,15 +74,24 @@ class GerryFair(GroupClassifier):
         # A gap in false negative rates is one in true positive rates, so both are gaps in selection within a class.
         audited = np.flatnonzero(rows.y == (self.fairness_def == "FN"))
         auditor = Auditor(rows.groups[audited], rows.weights[audited] / rows.weights.sum())
-        X_audited = learner.X[audited]
 
         # A regression is linear in its target, so each subgroup's costs are regressed once, when it is first found.
-        regressions = [learner.regress(1.0 - 2 * rows.y)]
-        fitted, places = [linear(X_audited, regressions[0])], {}
-        self.violations_, penalties, votes = np.zeros(self.max_iters), np.zeros(len(audited)), np.zeros(len(audited))
+        regressions: list[np.ndarray] = []
+
+        def regressed(costs: np.ndarray) -> np.ndarray:
+            """Each row's fitted cost, and its weighted true one."""
+            regressions.append(learner.regress(costs))
+            return np.stack([linear(learner.X, regressions[-1]), rows.weights * costs])
+
+        parts, places = [regressed(1.0 - 2 * rows.y)], {}
+        self.violations_, self.thresholds_ = np.zeros((2, self.max_iters))
+        penalties, votes = np.zeros_like(parts[0]), np.zeros(len(audited))
         plays = []
         for turn in range(self.max_iters):
-            votes += fitted[0] + penalties / max(turn, 1) < 0
+            fitted, true = parts[0] + penalties / max(turn, 1)
+            if self.fit_threshold:
+                self.thresholds_[turn] = cheapest_threshold(fitted, true)
+            votes += fitted[audited] < self.thresholds_[turn]
             subgroup, excess = auditor.worst_subgroup(votes / (turn + 1))
             self.violations_[turn] = abs(excess)
             if abs(excess) <= self.gamma:
@@ -84,10 +100,9 @@ class GerryFair(GroupClassifier):
                 places[key] = len(regressions)
                 costs = np.zeros(len(rows.y))
                 costs[audited] = auditor.centred(subgroup)
-                regressions.append(learner.regress(costs))
-                fitted.append(linear(X_audited, regressions[-1]))
+                parts.append(regressed(costs))
             plays.append((turn + 1, places[key], np.sign(excess) * self.C))
-            penalties += np.sign(excess) * self.C * fitted[places[key]]
+            penalties += np.sign(excess) * self.C * parts[places[key]]
 
         steps = np.zeros((self.max_iters + 1, len(regressions)))
         for turn, place, step in plays:
@@ -98,8 +113,8 @@ class GerryFair(GroupClassifier):
 
     def _score(self, X: Any, groups: Any) -> np.ndarray:
         costs, votes = np.ascontiguousarray(linear(X, self.coef_).T), np.zeros(X.shape[0])
-        for multipliers in self.multipliers_:
-            votes += multipliers @ costs < 0
+        for multipliers, threshold in zip(self.multipliers_, self.thresholds_, strict=True):
+            votes += multipliers @ costs < threshold
         return votes / len(self.multipliers_)
 
     def _learn_groups(self, sensitive_features: Any, count: int) -> Any:

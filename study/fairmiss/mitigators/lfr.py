@@ -13,6 +13,7 @@ from fairmiss.mitigators.base import COUNT, NON_NEGATIVE, WRAPPING, Constraints,
 from fairmiss.mitigators.delegating import favorable_score, fit_copy
 from fairmiss.mitigators.matrices import compact
 from fairmiss.mitigators.rows import Rows
+from fairmiss.mitigators.thresholds import cheapest_threshold
 
 #: The corner of |x| is rounded over this width, since L-BFGS stalls on a corner.
 _ROUNDING = 1e-2
@@ -31,7 +32,7 @@ class LFR(Wrapper):
     estimator : the classifier.
     k : the number of prototypes.
     Ax, Ay, Az : the weights of the three terms.
-    relabel : whether the classifier learns the labels that the prototypes predict, as AIF360's `transform` gives them,
+    relabel : whether the classifier learns the labels that the prototypes predict at their most accurate threshold,
         unless those are all one class. From the true labels a flexible classifier can learn the gap again.
     max_iter : the most steps of L-BFGS.
     random_state : seed of the first prototypes, and of the classifier if it has none.
@@ -80,9 +81,13 @@ class LFR(Wrapper):
         self.chances_, self.prototypes_ = objective.unpack(found.x)
         self.n_iter_ = found.nit
         memberships = self._represent(objective.X)
-        predicted = (memberships @ self.chances_ > 0.5).astype(np.intp)
+        # A row's chance is a mean over the prototypes, so for a rare class it seldom reaches a half.
+        risks = 1 - memberships @ self.chances_
+        predicted = (risks < cheapest_threshold(risks, rows.weights * (1 - 2 * rows.y))).astype(np.intp)
         labels = predicted if self.relabel and np.ptp(predicted) else rows.y
-        self.estimator_ = fit_copy(self._inner(), rows._replace(X=memberships, y=labels), generator)
+        # Memberships vary so little that a classifier's penalty would shrink them to nothing.
+        self._centre, self._spread = memberships.mean(axis=0), max(np.sqrt(memberships.var(axis=0).mean()), _TINY)
+        self.estimator_ = fit_copy(self._inner(), rows._replace(X=self._scaled(memberships), y=labels), generator)
 
     def _start(self, rows: Rows, generator: np.random.Generator) -> np.ndarray:
         """Prototypes start near each class's mean in turn. From AIF360's uniform numbers they learn little."""
@@ -92,7 +97,10 @@ class LFR(Wrapper):
         return np.append(4.0 * labels - 2, prototypes)
 
     def _score(self, X: Any, groups: Any) -> np.ndarray:
-        return favorable_score(self.estimator_, self._represent(X), groups)
+        return favorable_score(self.estimator_, self._scaled(self._represent(X)), groups)
+
+    def _scaled(self, memberships: np.ndarray) -> np.ndarray:
+        return (memberships - self._centre) / self._spread
 
     def _represent(self, X: Any) -> np.ndarray:
         return _memberships(self.prototypes_, self.prototypes_ @ X.T, row_norms(X, squared=True))[0].T

@@ -6,9 +6,10 @@ import numpy as np
 from scipy.special import softmax
 from sklearn.utils._param_validation import StrOptions
 
-from fairmiss.mitigators.base import POSITIVE, SEEDED, SHARE, Constraints, GroupClassifier, ratio, recentre
+from fairmiss.mitigators.base import POSITIVE, SEEDED, SHARE, Constraints, GroupClassifier, ratio
 from fairmiss.mitigators.matrices import LeastSquares, linear
 from fairmiss.mitigators.rows import Rows
+from fairmiss.mitigators.thresholds import even_steps, recentre
 
 #: Group and label, in the order of `Rows.cells`.
 _CELLS = np.array([[0, 0], [0, 1], [1, 0], [1, 1]])
@@ -46,7 +47,7 @@ class MetaFair(GroupClassifier):
         **SEEDED,
     }
 
-    def __init__(self, *, tau: float = 0.8, type: str = "sr", alpha: float = 1.0, random_state: Any = None) -> None:
+    def __init__(self, *, tau: float = 0.95, type: str = "sr", alpha: float = 1.0, random_state: Any = None) -> None:
         self.tau = tau
         self.type = type
         self.alpha = alpha
@@ -74,13 +75,10 @@ class MetaFair(GroupClassifier):
         selected, thresholds = np.empty((4, _SLOPES, _THRESHOLDS)), np.empty((_SLOPES, _THRESHOLDS))
         offsets, weights = rows.cells * _THRESHOLDS, rows.weights
         for turn, slope in enumerate(slopes):
-            scores = _shifted(favorable, in_group, slope)
-            low, step = scores.min(), max(np.ptp(scores), 1e-9) / (_THRESHOLDS - 1)
-            # Thresholds lie midway between the levels, so that rounding cannot move the extreme rows across one.
-            levels = ((scores - low) / step + 0.5).astype(np.intp)
+            levels, edges = even_steps(_shifted(favorable, in_group, slope), _THRESHOLDS)
             counts = np.bincount(offsets + levels, weights, 4 * _THRESHOLDS).reshape(4, -1)
             selected[:, turn] = counts[:, ::-1].cumsum(axis=1)[:, ::-1]
-            thresholds[turn] = low + step * (np.arange(_THRESHOLDS) - 0.5)
+            thresholds[turn] = edges[:-1]
 
         wrongly, rightly = selected[0::2], selected[1::2]
         sizes = rows.totals().sum(axis=1)[:, None, None]

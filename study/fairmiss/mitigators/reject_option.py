@@ -1,14 +1,16 @@
 """Reject option classification (Kamiran, Karim and Zhang 2012), with AIF360's search."""
 
+import warnings
 from numbers import Real
 from typing import Any, ClassVar
 
 import numpy as np
 from sklearn.utils._param_validation import Interval, StrOptions
 
-from fairmiss.mitigators.base import COUNT, SHARE, Constraints, ratio, recentre
+from fairmiss.mitigators.base import COUNT, SHARE, Constraints, ratio
 from fairmiss.mitigators.postprocessing import HOLDING_OUT, PostProcessor
 from fairmiss.mitigators.rows import Rows
+from fairmiss.mitigators.thresholds import recentre
 
 _PARITY, _ODDS, _OPPORTUNITY = (
     "Statistical parity difference",
@@ -21,7 +23,7 @@ class RejectOption(PostProcessor):
     """Within a margin of the threshold, where a classifier is unsure, selects the group that is behind and no other.
 
     Of the thresholds and margins that bring the gap within its bounds, it takes those with the best balanced accuracy.
-    If none do, it takes those that come nearest. Scores are stretched so that each group's threshold is at a half.
+    If none do, it warns, and takes the nearest. Scores are stretched so that each group's threshold is at a half.
 
     Parameters
     ----------
@@ -92,13 +94,20 @@ class RejectOption(PostProcessor):
 
         selected = _selected(rows, scores, thresholds)
         gaps = self._gaps(selected, totals)
-        misses = np.nan_to_num(np.maximum(self.metric_lb - gaps, gaps - self.metric_ub).clip(min=0))
+        overshoots = np.nan_to_num(np.maximum(self.metric_lb - gaps, gaps - self.metric_ub).clip(min=0))
         false_rate, true_rate = np.nan_to_num(ratio(selected.sum(axis=0), totals.sum(axis=0)))
         # Selecting all of a group or none can close a gap, but is a last resort. Doing no better than chance is worse.
         shares = ratio(selected.sum(axis=1), totals.sum(axis=1))
-        misses += ((shares < 1e-9) | (shares > 1 - 1e-9)).sum(axis=0) + 4 * (true_rate - false_rate < 1e-9)
+        constant_groups = ((shares < 1e-9) | (shares > 1 - 1e-9)).sum(axis=0)
+        misses = overshoots + constant_groups + 4 * (true_rate - false_rate < 1e-9)
         gains = np.where(misses <= misses.min() + 1e-12, true_rate - false_rate, -np.inf)
         self.thresholds_ = thresholds.reshape(2, -1)[:, gains.argmax()]
+        if overshoots.flat[gains.argmax()] > 1e-9:
+            warnings.warn(
+                "RejectOption found no margin that brings the gap within its bounds, and took the nearest. It needs "
+                "scores that vary, which a stump or an unpruned tree does not give, and enough rows of each group.",
+                stacklevel=4,
+            )
 
     def _gaps(self, selected: np.ndarray, totals: np.ndarray) -> np.ndarray:
         """NaN where a group lacks the rows that the metric needs."""
