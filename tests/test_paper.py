@@ -19,8 +19,9 @@ import fairmiss_analysis as fa
 from cubes import GAP
 from fairmiss_analysis.reporting.findings import findings
 from fairmiss_analysis.reporting.formatting import with_interval
+from fairmiss_analysis.reporting.latex import as_latex
 from fairmiss_analysis.reporting.overview import Overview
-from fairmiss_analysis.reporting.tables import as_csv, as_latex
+from fairmiss_analysis.reporting.tables import as_csv
 
 ROOT = Path(__file__).parents[1]
 NAMES = [r"\input{x} 50% & $a^$ #1 ~b_c", "[2cm] <a|b>", "*star", "=1+1", " @SUM(A1)", "x\r=cmd", "-2", "é ≥ 3"]
@@ -105,7 +106,16 @@ def test_latex_keeps_names_as_text():
 
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="no pdflatex on PATH")
 def test_latex_compiles_with_booktabs_alone_and_fits_its_pages(tmp_path):
-    table = pd.DataFrame({"name": NAMES * 12, "note": "a long note " * 9, "estimate": 1.5, "ci_low": -1, "ci_high": 4})
+    table = pd.DataFrame(
+        {
+            "name": NAMES * 12,
+            "cause": "a long cause " * 9,
+            "note": NAMES[0],
+            "estimate": 1.5,
+            "ci_low": -1,
+            "ci_high": 4,
+        }
+    )
     start = "\\documentclass{article}\\usepackage{booktabs}\\begin{document}\n"
     (tmp_path / "paper.tex").write_text(start + as_latex(table, NAMES[0], "x") + "\\end{document}", encoding="utf-8")
     done = subprocess.run(["pdflatex", "-interaction=nonstopmode", "paper"], cwd=tmp_path, capture_output=True)

@@ -57,9 +57,8 @@ def plot_audit(
     with axes.drawing_on(ax, 2.5 + 0.07 * (len(mechanisms) + len(imputers))) as ax:
         for row, (colour, shape) in enumerate(np.ndindex(len(mechanisms), len(imputers))):
             _cross(ax, harm[:, row], error[:, row], look(shape) | {"color": look(colour)["color"]})
-        compared = "over" if metric in RATIOS else "minus"
         axes.finish_axis(ax, "x", metric, f"harm: {axes.name_of_change(cube, metric)}", is_change=True)
-        axes.finish_axis(ax, "y", metric, f"mismeasurement: complete cases {compared} all rows", is_change=True)
+        axes.finish_axis(ax, "y", metric, "mismeasurement", is_change=True)
         keys = [
             (name, {"color": look(at)["color"], "linestyle": "-", "linewidth": 3}) for at, name in enumerate(mechanisms)
         ]

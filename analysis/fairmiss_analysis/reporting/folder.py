@@ -15,6 +15,7 @@ import pandas as pd
 
 from fairmiss_analysis.cubes import CubeError
 from fairmiss_analysis.reporting import formatting, tables
+from fairmiss_analysis.reporting.latex import as_latex
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -55,7 +56,7 @@ class ReportFolder:
     def table(self, name: str, table: pd.DataFrame, caption: str, for_paper: pd.DataFrame | None = None) -> None:
         """Write `tables/<name>.csv` with every digit, and `.tex` rounded. `for_paper` is the part to set in LaTeX."""
         self.write(f"tables/{name}.csv", tables.as_csv(table))
-        self.write(f"tables/{name}.tex", tables.as_latex(table if for_paper is None else for_paper, caption, name))
+        self.write(f"tables/{name}.tex", as_latex(table if for_paper is None else for_paper, caption, name))
 
     def save_figure(self, name: str, figure: "Figure") -> None:
         """Write `figures/<name>.pdf` and `.png`. Call it within `paper_style`, in which the figure was drawn."""

@@ -36,6 +36,8 @@ def decimals_for(margin: float) -> int:
 
 def with_interval(estimate: float, low: float, high: float) -> str:
     """Like "0.123 (0.101, 0.145)", rounded to what the interval supports."""
+    if math.isnan(estimate) and math.isinf(high):
+        return f"at least {fixed(low, 2)}"
     if math.isnan(estimate) or not high - low > 1e-12:
         return fixed(estimate)
     if math.isinf(high):

@@ -17,7 +17,7 @@ from fairmiss_analysis.simulation import seeds_needed
 from fairmiss_analysis.thresholds import crossings
 from fairmiss_analysis.variation import variance_shares
 
-_ESTIMATE = "estimate ci_low ci_high"
+ESTIMATE = ["estimate", "ci_low", "ci_high"]
 _POPULATION = "Intervals are for the population."
 
 
@@ -25,7 +25,7 @@ class Table(NamedTuple):
     name: str
     rows: pd.DataFrame
     caption: str
-    #: Those that are set in LaTeX. An interval's ends come with their column.
+    #: Those that are set in LaTeX, each with its interval. One that starts with "=" is `estimate` by a better name.
     columns: str
     #: Only the rows with these labels are set, besides those of the dataset, model and test set in focus.
     only: dict[str, object] | None = None
@@ -39,13 +39,13 @@ def list_tables(overview: Overview) -> Iterator[Table]:
     yield from _of_groups(overview)
     cube, metric, noun = overview.cube, overview.metric, _noun(overview)
     caption = f"Shares of the variance of the {noun}. {_POPULATION}"
-    yield Table("variance", variance_shares(cube, metric), caption, f"source {_ESTIMATE} note")
+    yield Table("variance", variance_shares(cube, metric), caption, "source =share note")
     table = baselines(overview)
     caption = f"With no holes added, on the {overview.test} test rows. {_POPULATION}"
     yield Table("baselines", table, caption, f"dataset model imputer accuracy majority_class {metric}")
     if overview.rates:
         caption = f"Seeds needed for a Monte Carlo error of 0.005 in the change in the {noun}."
-        columns = f"mechanism imputer {_ESTIMATE} std_dev note"
+        columns = "mechanism imputer =seeds std_dev note"
         yield Table("seeds", seeds_needed(cube, metric), caption, columns, {"rate": overview.rates[-1]})
         caption = "The share of each group's eligible training values that were blanked, with Monte Carlo intervals."
         yield Table("realised_rates", realised_rates(overview), caption, "mechanism rate unprivileged privileged")
@@ -63,16 +63,22 @@ def _of_changes(overview: Overview) -> Iterator[Table]:
         f"The change in the {noun}, regressed on mechanism and rate with errors clustered by seed. The mean change is "
         f"at the mean rate, and the slope is for a rise in rate of 1. {_POPULATION}"
     )
-    yield Table("effects", table, caption, "imputer mechanism mean_change slope note", headline, _side_by_side)
+    yield Table("effects", table, caption, "imputer mechanism mean_change slope note", headline, _own_terms)
+    pairs = table[(table["metric"] == metric) & table["term"].astype(str).str.contains(" vs ")]
+    if len(pairs):
+        caption = (
+            f"Each mechanism's effect on the {noun} minus another's, with no correction for their number. {_POPULATION}"
+        )
+        yield Table("mechanisms", pairs, caption, "imputer mechanism mean_change slope note", headline, _side_by_side)
     caption = f"The change in the {noun} from its baseline with no holes added. {_POPULATION}"
-    columns = f"mechanism rate imputer baseline {_ESTIMATE} note"
+    columns = "mechanism rate imputer baseline =change note"
     yield Table("costs", pd.concat(_every_cost(overview), ignore_index=True), caption, columns, headline)
     if len(overview.rates) > 2:
         caption = f"How far the change in the {noun} lies from a straight line in the rate. {_POPULATION}"
-        yield Table("bends", bends(cube, metric), caption, f"mechanism imputer rate {_ESTIMATE} bends note")
+        yield Table("bends", bends(cube, metric), caption, "mechanism imputer rate =distance bends note")
     if overview.rates:
         caption = f"The rate at which disparate impact crosses 0.8. {_POPULATION}"
-        yield Table("crossings", crossings(cube), caption, f"mechanism imputer starts answer {_ESTIMATE}")
+        yield Table("crossings", crossings(cube), caption, "mechanism imputer starts answer =crossing")
     if auditing.can_audit(cube):
         highest: dict[str, object] = {"rate": max(overview.labels("rate"))}
         caption = (
@@ -80,12 +86,12 @@ def _of_changes(overview: Overview) -> Iterator[Table]:
             f"{_POPULATION}"
         )
         table = auditing.mismeasurement(cube, metric)
-        yield Table("mismeasurement", table, caption, f"mechanism imputer {_ESTIMATE} harm note", highest)
+        yield Table("mismeasurement", table, caption, "mechanism imputer =mismeasurement harm note", highest)
         caption = (
             "Of the fits that fail the four-fifths rule on all rows, the share that pass on complete cases. "
             f"{_POPULATION}"
         )
-        columns = f"mechanism imputer n_failing n_passed {_ESTIMATE}"
+        columns = "mechanism imputer n_failing n_passed =share"
         yield Table("false_passes", auditing.false_passes(cube), caption, columns, highest)
 
 
@@ -97,10 +103,10 @@ def _of_choices(overview: Overview) -> Iterator[Table]:
         only: dict[str, object] = {"imputer": overview.focus["imputer"]} if between == "model" else {}
         measure = f"the size of the {noun}, averaged over the rates"
         caption = f"Paired differences between {between}s in {measure}, with Holm's p-values. {_POPULATION}"
-        columns = f"mechanism {between} versus {_ESTIMATE} p_holm note"
+        columns = f"mechanism {between} versus =difference p_holm note"
         yield Table(f"{prefix}contrasts", contrasts(cube, metric, between), caption, columns, only)
         caption = f"The {between}s by {measure}. A rank is 1 plus the number that are clearly better. {_POPULATION}"
-        columns = f"mechanism rank {between} {_ESTIMATE} note"
+        columns = f"mechanism rank {between} =size note"
         yield Table(f"{prefix}ranking", ranking(cube, metric, between), caption, columns, only)
     if cube.sizes["imputer"] > 1:
         caption = f"The size of the {noun} (gap) and the accuracy (score), averaged over the rates. {_POPULATION}"
@@ -109,14 +115,14 @@ def _of_choices(overview: Overview) -> Iterator[Table]:
 
 def _of_groups(overview: Overview) -> Iterator[Table]:
     cube, highest = overview.cube, max(overview.labels("rate"))
-    change = "baseline change" * bool(overview.rates)
+    change = "change" * bool(overview.rates)
     caption = f"Each group's selection rate. {_POPULATION}"
     only = {"imputer": overview.focus["imputer"], "rate": highest}
-    yield Table("groups", groups.group_rates(cube), caption, f"mechanism group {_ESTIMATE} {change}", only)
+    yield Table("groups", groups.group_rates(cube), caption, f"mechanism group =selection_rate {change}", only)
     if "level_confusion" in cube:
         caption = f"Each level's selection rate. A small one has under {groups.FEW_ROWS} test rows. {_POPULATION}"
         only = only | {"mechanism": overview.focus["mechanism"]}
-        columns = f"level rows {_ESTIMATE} {'change' * bool(overview.rates)} small worst"
+        columns = f"level rows =selection_rate {change} small worst"
         yield Table("levels", groups.level_rates(overview.headline), caption, columns, only)
     if overview.rates and (names := [name for name in groups.IMPUTATION_ERRORS if name in cube]):
         table = pd.concat([groups.imputation_errors(cube, name) for name in names], ignore_index=True)
@@ -126,7 +132,7 @@ def _of_groups(overview: Overview) -> Iterator[Table]:
             "imputation",
             table,
             caption,
-            f"imputer column error unprivileged privileged {_ESTIMATE}",
+            "imputer column error unprivileged privileged =difference",
             only,
             _name_errors,
         )
@@ -140,9 +146,12 @@ def _side_by_side(effects: pd.DataFrame) -> pd.DataFrame:
     )
     for name, rows in (("mean_change", means), ("slope", slopes)):
         if rows["estimate"].notna().any():
-            table[[name, f"{name}_low", f"{name}_high"]] = rows[_ESTIMATE.split()].to_numpy()
-    # Contrasts go last, since they are many and are read less.
-    return table.iloc[np.argsort(means["term"].to_numpy() != "mean_change", kind="stable")]
+            table[[name, f"{name}_low", f"{name}_high"]] = rows[ESTIMATE].to_numpy()
+    return table
+
+
+def _own_terms(effects: pd.DataFrame) -> pd.DataFrame:
+    return _side_by_side(effects[effects["term"].isin(["mean_change", "slope"])])
 
 
 def _name_errors(table: pd.DataFrame) -> pd.DataFrame:
@@ -152,7 +161,7 @@ def _name_errors(table: pd.DataFrame) -> pd.DataFrame:
 def baselines(overview: Overview) -> pd.DataFrame:
     table = overview.baselines
     table = table[table["imputers_differ"] | (table["imputer"] == overview.labels("imputer")[0])]
-    gap = table[_ESTIMATE.split()].set_axis([overview.metric + end for end in ("", "_low", "_high")], axis=1)
+    gap = table[ESTIMATE].set_axis([overview.metric + end for end in ("", "_low", "_high")], axis=1)
     return (
         table[["dataset", "model"]]
         .assign(

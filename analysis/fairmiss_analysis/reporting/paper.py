@@ -1,5 +1,6 @@
 """A grid's tables and figures, for a paper. A CSV has every dataset and model, and the rest has those in focus."""
 
+import re
 from typing import TYPE_CHECKING, cast
 
 import pandas as pd
@@ -8,7 +9,7 @@ from fairmiss_analysis import auditing
 from fairmiss_analysis.plots import choices, responses, spreads
 from fairmiss_analysis.reporting.folder import ReportFolder
 from fairmiss_analysis.reporting.formatting import percent
-from fairmiss_analysis.reporting.listing import Table, list_tables
+from fairmiss_analysis.reporting.listing import ESTIMATE, Table, list_tables
 from fairmiss_analysis.reporting.overview import Overview
 from fairmiss_analysis.reporting.style import paper_style
 
@@ -18,7 +19,7 @@ if TYPE_CHECKING:
 #: What a report writes only for some cubes. An earlier report's would describe other results.
 _SOMETIMES = {
     "tables": "bends crossings contrasts ranking tradeoff model_contrasts model_ranking mismeasurement false_passes "
-    "levels imputation realised_rates seeds",
+    "mechanisms levels imputation realised_rates seeds",
     "figures": "curves effects heatmap tradeoff audit",
 }
 
@@ -34,7 +35,7 @@ def write_tables(overview: Overview, folder: ReportFolder) -> list[str]:
 
 def _in_focus(overview: Overview, table: Table) -> tuple[str, pd.DataFrame]:
     """The caption, and the rows and columns to set in LaTeX."""
-    columns, rows = table.columns.split(), table.rows
+    columns, rows = table.columns.replace("=", "").split(), table.rows
     focus = {name: overview.focus[name] for name in ("dataset", "model", "test") if name not in columns}
     where = []
     for name, label in (focus | (table.only or {})).items():
@@ -44,7 +45,9 @@ def _in_focus(overview: Overview, table: Table) -> tuple[str, pd.DataFrame]:
                 text = percent(label, None) if isinstance(label, float) else label
                 where.append(f"{'test set' if name == 'test' else name} {text}")
     rows = table.rearrange(rows)
-    unneeded = ["mechanism", "rate"] * (not overview.rates) + ["note"] * ("note" in rows and not any(rows["note"]))
+    for name in re.findall(r"=(\w+)", table.columns):
+        rows = rows.rename(columns=dict(zip(ESTIMATE, (name, f"{name}_low", f"{name}_high"), strict=True)))
+    unneeded = [] if overview.rates else ["mechanism", "rate"]
     wanted = [end for name in columns if name not in unneeded for end in (name, f"{name}_low", f"{name}_high")]
     return table.caption + f" For {', '.join(where)}." * bool(where), rows[[name for name in wanted if name in rows]]
 
