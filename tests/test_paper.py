@@ -89,7 +89,7 @@ def test_an_estimate_is_rounded_to_what_its_interval_supports():
 
 
 def test_no_text_in_a_csv_starts_like_a_formula_and_numbers_stay_numbers():
-    rows = list(csv.reader(io.StringIO(as_csv(pd.DataFrame({"=name": NAMES, "value": -0.5})), newline="")))
+    rows = list(csv.reader(io.StringIO(as_csv(pd.DataFrame({"=name": NAMES, "value": -0.5})).decode(), newline="")))
     assert [name.removeprefix("'") for name, _ in rows] == ["=name", *NAMES]
     assert not any(name.lstrip().startswith(tuple("=+-@")) for name, _ in rows)
     assert {value for _, value in rows[1:]} == {"-0.5"}

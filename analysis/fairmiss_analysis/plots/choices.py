@@ -11,7 +11,7 @@ from fairmiss_analysis.auditing import mismeasurement
 from fairmiss_analysis.comparing import tradeoff
 from fairmiss_analysis.cubes import PARITY, RATIOS
 from fairmiss_analysis.plots import axes
-from fairmiss_analysis.reporting.style import GREY, look
+from fairmiss_analysis.reporting.style import COLOURS, GREY, look
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -56,15 +56,18 @@ def plot_audit(
     mechanisms, imputers = cube["mechanism"].values, cube["imputer"].values
     with axes.drawing_on(ax, 2.5 + 0.07 * (len(mechanisms) + len(imputers))) as ax:
         for row, (colour, shape) in enumerate(np.ndindex(len(mechanisms), len(imputers))):
-            _cross(ax, harm[:, row], error[:, row], look(shape) | {"color": look(colour)["color"]})
+            _cross(ax, harm[:, row], error[:, row], look(shape) | _ink(colour))
         axes.finish_axis(ax, "x", metric, f"harm: {axes.name_of_change(cube, metric)}", is_change=True)
         axes.finish_axis(ax, "y", metric, "mismeasurement", is_change=True)
-        keys = [
-            (name, {"color": look(at)["color"], "linestyle": "-", "linewidth": 3}) for at, name in enumerate(mechanisms)
-        ]
+        keys = [(name, _ink(at) | {"marker": "o", "markersize": 6}) for at, name in enumerate(mechanisms)]
         axes.legend_above(ax, title, keys + [(name, look(at) | {"color": GREY}) for at, name in enumerate(imputers)])
         axes.say_if_empty(ax, harm[0] + error[0])
     return ax
+
+
+def _ink(position: int) -> dict[str, Any]:
+    """Once the colours have run out, they come again with hollow markers."""
+    return {"color": look(position)["color"]} | ({"markerfacecolor": "white"} if position >= len(COLOURS) else {})
 
 
 def _cross(ax: Axes, x: np.ndarray, y: np.ndarray, style: dict[str, Any]) -> None:

@@ -3,6 +3,7 @@
 A block has the names and sizes of its dimensions, and columns that are flattened along them.
 """
 
+import base64
 from collections.abc import Hashable, Sequence
 from typing import Any
 
@@ -12,7 +13,6 @@ import pandas as pd
 from fairmiss_analysis.inference import Estimates, with_intervals
 
 Block = dict[str, Any]
-_DECIMALS = 6
 
 
 def block(dimensions: Sequence[Hashable], **columns: np.ndarray) -> Block:
@@ -30,9 +30,10 @@ def of_estimates(dimensions: Sequence[Hashable], estimates: Estimates, **others:
 
 
 def _column(values: np.ndarray) -> Any:
-    """A list of numbers, with null for what is not finite; or the places of each value among few distinct ones."""
+    """Numbers as bytes, which the script unpacks only when they are shown. Anything else has few distinct values."""
     values = values.ravel()
     if values.dtype.kind == "f":
-        return np.where(np.isfinite(values), values.round(_DECIMALS), np.array(None)).tolist()
+        with np.errstate(over="ignore"):
+            return {"float32": base64.b64encode(values.astype("<f4").tobytes()).decode()}
     places, distinct = pd.factorize(values)
     return {"distinct": distinct.tolist(), "places": places.tolist() if len(distinct) > 1 else None}

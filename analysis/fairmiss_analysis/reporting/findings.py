@@ -148,7 +148,9 @@ def _imputers(overview: Overview) -> str:
     table = with_verdicts(table[table["p_holm"].notna()])
     opening = "Averaged over the mechanisms and rates, " if overview.rates else "On the holes that the data came with, "
     if (top := largest_clear(table)) is None:
-        return f"{opening}no imputer leaves a clearly smaller gap than another." if len(table) else ""
+        return f"{opening}no difference between imputers stands clear of chance ({len(table):,} tested)." * bool(
+            len(table)
+        )
     better, worse = top[["imputer", "versus"]] if top["estimate"] < 0 else top[["versus", "imputer"]]
     low, high = sorted(abs(top[["ci_low", "ci_high"]]))
     lead = _interval({"estimate": abs(top["estimate"]), "ci_low": low, "ci_high": high}, fixed)

@@ -52,8 +52,10 @@ def methods(overview: Overview) -> tuple[str, list[str]]:
     """The paragraph, and the references that it cites."""
     study, versions = overview.attribute("study"), overview.attribute("versions")
     libraries = listed(f"{name} {versions[name]}" for name in _LIBRARIES if name in versions)
-    imputers = "; ".join(_method(name, study["imputer"][name], _IMPUTERS) for name in overview.labels("imputer"))
-    models = "; ".join(_method(name, study["model"][name], _MODELS) for name in overview.labels("model"))
+    imputers = "; ".join(
+        _method(name, study["imputer"].get(name, {}), _IMPUTERS) for name in overview.labels("imputer")
+    )
+    models = "; ".join(_method(name, study["model"].get(name, {}), _MODELS) for name in overview.labels("model"))
     tests = listed(_TESTS.get(name, f"with holes added by {name}") for name in overview.labels("test"))
     sentences = [
         f"We used fairmiss {versions['fairmiss']} ({libraries}).",
@@ -101,7 +103,8 @@ def _holes(overview: Overview, study: dict[str, Any]) -> str:
     names = dict.fromkeys(
         [*overview.labels("mechanism"), *(each for each in overview.labels("test") if each not in _TESTS)]
     )
-    mechanisms = "; ".join(f"{name} ({_mechanism(study['mechanism'].get(name, {'use': 'none'}))})" for name in names)
+    specs = {"none": {"use": "none"}} | study["mechanism"]
+    mechanisms = "; ".join(f"{name} ({_mechanism(specs[name])})" if name in specs else name for name in names)
     return (
         f"Values were blanked at {'rates' if len(overview.rates) > 1 else 'a rate'} of "
         f"{listed(percent(rate, None) for rate in overview.rates)}, with a chance that was logistic in a standardised "

@@ -61,6 +61,8 @@ class Overview:
         for name, label in self._chosen.items():
             if label not in self.labels(name):
                 raise CubeError(f'This cube has no {name} "{label}". It has: {", ".join(self.labels(name))}.')
+        if unknown := set(self.labels("dataset")) - set(self.attribute("datasets")):
+            raise CubeError(f'The attribute "datasets" does not describe "{min(unknown)}". Report on its own cube.')
         self._effects: dict[str, tuple[dict[str, np.ndarray], Estimates]] = {}
 
     def labels(self, dimension: str) -> list[Any]:

@@ -30,9 +30,7 @@ def _rates(cube: xr.Dataset, name: str, dimension: str) -> dict[str, dict[str, B
         values, start, rows = groups.paired_rates(counts, baseline, metric)
         found = over_seeds(values)
         blocks[metric] = {
-            "value": of_estimates(
-                counts.dims[:-2], found, rows=rows.round(1), isWorst=groups.is_worst(found.estimate, rows)
-            ),
+            "value": of_estimates(counts.dims[:-2], found, rows=rows, isWorst=groups.is_worst(found.estimate, rows)),
             "baseline": of_estimates(counts.dims[:-2], over_seeds(start)),
             "change": of_estimates(counts.dims[:-2], over_seeds(values - start)),
         }

@@ -1,9 +1,12 @@
 """One table in two forms: exact for CSV, and rounded for reading."""
 
+import io
 import re
 from typing import NamedTuple
 
 import pandas as pd
+import pyarrow
+import pyarrow.csv
 from pandas.api.types import is_bool_dtype, is_float_dtype, is_numeric_dtype
 
 from fairmiss_analysis.reporting import formatting
@@ -18,18 +21,22 @@ class Rounded(NamedTuple):
     rows: list[tuple[str, ...]]
 
 
-def as_csv(table: pd.DataFrame) -> str:
+def as_csv(table: pd.DataFrame) -> bytes:
     """Every digit, with an apostrophe before any text that a spreadsheet would run as a formula."""
-    table = table.rename(columns=_defuse)
-    for name in table:
-        if not is_numeric_dtype(table[name]) and any(each is not _defuse(each) for each in table[name].unique()):
-            table[name] = table[name].map(_defuse)
-    # With this line end, text that holds either kind of break is quoted, and cannot start a cell of its own.
-    return table.to_csv(index=False, lineterminator="\r\n")
+    columns = [each if is_numeric_dtype(each) else _defused(each) for _, each in table.items()]
+    # On a large grid, pandas' own writer would take half of the report's time.
+    arrays = pyarrow.table(
+        [pyarrow.array(each, from_pandas=True) for each in columns], _defused(table.columns).tolist()
+    )
+    file = io.BytesIO()
+    pyarrow.csv.write_csv(arrays, file)
+    return file.getvalue()
 
 
-def _defuse(value: object) -> object:
-    return f"'{value}" if isinstance(value, str) and _FORMULA.match(value) else value
+def _defused(texts: pd.Series | pd.Index) -> pd.Series:
+    texts = pd.Series(texts).astype("string")
+    mends = {each: f"'{each}" for each in texts.dropna().unique() if _FORMULA.match(each)}
+    return texts.replace(mends) if mends else texts
 
 
 def rounded(table: pd.DataFrame) -> Rounded:

@@ -30,7 +30,7 @@ function chart(title, across, up, draw, { width = WIDTH, height = up.rows ? up.r
   const x = scale(across, left + 6, right), y = rows ? (row) => top + ROW * (row + 0.5) : scale(up, bottom, top);
 
   const parts = [text(Math.min((left + right) / 2, width - 3 * across.name.length), height - 7, "middle", across.name)];
-  const room = 6.6 * Math.max(...across.ticks.map(([, words]) => words.length)) + 4;
+  const room = 6.6 * Math.max(...across.ticks.map(([, words]) => words.length)) + (across.range ? 12 : 4);
   let last = -Infinity;
   for (const [value, words] of across.ticks) {
     if (!across.range) parts.push(line(x(value), top, x(value), bottom, "#e7eaee"));

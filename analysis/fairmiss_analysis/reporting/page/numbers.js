@@ -5,18 +5,26 @@ const rates = [...labels.rate.keys()].filter((at) => labels.rate[at] > 0).sort((
 const hasHoles = rates.length > 0, highestRate = rates.at(-1) ?? 0;
 const NO_HOLES = "no holes added";
 
+// A number that is not finite is null.
+function valueAt(column, at) {
+  if (column.distinct) return column.distinct[column.places?.[at] ?? 0];
+  column.bytes ??= new DataView(Uint8Array.from(atob(column.float32), (byte) => byte.charCodeAt(0)).buffer);
+  const value = column.bytes.getFloat32(4 * at, true);
+  return Number.isFinite(value) ? value : null;
+}
+
 // A block's columns for one cell, which gives a place along each of the block's dimensions.
 function read(block, cell) {
   const at = block.sizes.reduce((sum, [name, size]) => sum * size + cell[name], 0);
-  return Object.fromEntries(Object.entries(block.columns).map(([name, column]) =>
-    [name, Array.isArray(column) ? column[at] : column.distinct[column.places?.[at] ?? 0]]));
+  return Object.fromEntries(Object.entries(block.columns).map(([name, column]) => [name, valueAt(column, at)]));
 }
 
 // The same with the ends of its interval, if it has one. For the population, that has Nadeau and Bengio's factor.
 function estimate(block, cell) {
   const found = read(block, cell);
   if (found.estimate === null || found.margin === null) return { ...found, margin: null, ends: [], isClear: false };
-  const margin = found.margin * Math.sqrt(1 + (cell.inference === "population" ? found.seeds * data.testTrainRatio : 0));
+  // Less than this is rounding error: every seed gave the same value.
+  const margin = found.margin < 1e-10 ? 0 : found.margin * Math.sqrt(1 + (cell.inference === "population" ? found.seeds * data.testTrainRatio : 0));
   const isClear = margin > 0 && Math.abs(found.estimate) > margin;
   return { ...found, margin, ends: [found.estimate - margin, found.estimate + margin], isClear };
 }
