@@ -305,6 +305,7 @@ def test_one_seed_or_no_result_gives_no_interval_and_says_why(loans_run, functio
         (lambda cube: fa.regress(cube, "change ~ rate", GAP), 'Put "test" in the formula'),
         (lambda cube: fa.regress(cube, "change ~ test + rat", GAP), "It may name: dataset, mechanism, rate"),
         (lambda cube: fa.regress(cube, "change ~ test"), "give a metric"),
+        (lambda cube: fa.regress(cube * np.nan, "change ~ test", GAP), "No fit in this slice has a value"),
         (lambda cube: fa.contrasts(cube, GAP, "mechanism"), "use effects"),
         (lambda cube: fa.ranking(cube, GAP, over="seed"), 'Cannot average over "seed"'),
         (lambda cube: fa.ranking(cube, GAP, measure="value"), "Neither a high nor a low"),

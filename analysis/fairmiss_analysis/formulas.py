@@ -33,13 +33,13 @@ def regress(cube: xr.Dataset, formula: str, metric: str | None = None, inference
     from statsmodels.formula.api import ols
 
     table = _long_table(cube, set(re.findall(r"\w+", formula)), metric)
+    if table.dropna().empty:
+        raise CubeError("No fit in this slice has a value for all that the formula names.")
     is_infinite = np.isinf(table.select_dtypes(float)).any(axis=None)
     try:
         # The formula sees the caller's names, as it does when it is given to statsmodels itself.
         model = ols(formula, table.replace([np.inf, -np.inf], 0.0) if is_infinite else table, eval_env=2)
     except Exception as error:  # Each formula engine has its own errors.
-        if table.dropna().empty:
-            raise CubeError("No fit in this slice has a value for all that the formula names.") from None
         raise CubeError(f'Cannot fit "{formula}": {error}\nIt may name: {", ".join(table)}.') from None
     # A formula drops rows with NaN, but not their clusters.
     seeds = pd.factorize(table.loc[model.data.row_labels, "seed"])[0]

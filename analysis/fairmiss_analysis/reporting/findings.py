@@ -78,9 +78,13 @@ def _change(overview: Overview) -> str:
         cells = cells.iloc[np.unique(np.linspace(0, len(cells) - 1, 5).round().astype(int))]
         steps = listed(f"{overview.change(row.estimate)} at {percent(row.rate, None)}" for row in cells.itertuples())
         size = f"{steps}. The response bends, so a slope would mislead. The mean change is {mean}"
+    aside = ", leaving aside those that could be chance" * bool(
+        (changes["estimate"].abs() > abs(top["estimate"])).any()
+    )
     return (
         f"Holes change the {overview.noun} beyond chance in {changes['clear'].sum()} of {tested} settings. The largest "
-        f"change is{_where(overview, top)}: {size}. {_direction(overview, part, top)}{_rivals(overview, top)}{rest}"
+        f"change is{_where(overview, top)}{aside}: {size}. "
+        f"{_direction(overview, part, top)}{_rivals(overview, top)}{rest}"
     )
 
 
@@ -147,10 +151,10 @@ def _imputers(overview: Overview) -> str:
     table = contrasts(overview.headline, overview.metric, over=("mechanism", "rate"))
     table = with_verdicts(table[table["p_holm"].notna()])
     opening = "Averaged over the mechanisms and rates, " if overview.rates else "On the holes that the data came with, "
+    if table.empty:
+        return ""
     if (top := largest_clear(table)) is None:
-        return f"{opening}no difference between imputers stands clear of chance ({len(table):,} tested)." * bool(
-            len(table)
-        )
+        return f"{opening}no difference between imputers stands clear of chance ({len(table):,} tested)."
     better, worse = top[["imputer", "versus"]] if top["estimate"] < 0 else top[["versus", "imputer"]]
     low, high = sorted(abs(top[["ci_low", "ci_high"]]))
     lead = _interval({"estimate": abs(top["estimate"]), "ci_low": low, "ci_high": high}, fixed)

@@ -1,7 +1,9 @@
 """A grid's tables and figures, for a paper. A CSV has every dataset and model, and the rest has those in focus."""
 
 import re
-from typing import TYPE_CHECKING, cast
+from collections.abc import Callable
+from functools import partial
+from typing import Any
 
 import pandas as pd
 
@@ -12,9 +14,6 @@ from fairmiss_analysis.reporting.formatting import percent
 from fairmiss_analysis.reporting.listing import ESTIMATE, Table, list_tables
 from fairmiss_analysis.reporting.overview import Overview
 from fairmiss_analysis.reporting.style import paper_style
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 #: What a report writes only for some cubes. An earlier report's would describe other results.
 _SOMETIMES = {
@@ -57,19 +56,19 @@ def write_figures(overview: Overview, folder: ReportFolder) -> list[str]:
     part = overview.cube.sel({name: focus[name] for name in ("dataset", "model")})
     tested = part.sel(test=focus["test"])
     one = tested.sel(imputer=focus["imputer"])
-    figures = {
-        "curves": overview.rates and (lambda: responses.plot_curves(one, metric)),
-        "effects": overview.rates and (lambda: responses.plot_effects(tested, metric)),
-        "heatmap": overview.rates and (lambda: responses.plot_heatmap(tested, metric)),
-        "tradeoff": part.sizes["imputer"] > 1 and (lambda: choices.plot_tradeoff(tested, metric)),
-        "audit": auditing.can_audit(part) and (lambda: choices.plot_audit(part, metric)),
-        "groups": lambda: spreads.plot_groups(one),
-        "seeds": lambda: spreads.plot_seeds(one, metric),
-    }
+    figures: dict[str, Callable[[], Any]] = {}
+    if overview.rates:
+        figures["curves"] = partial(responses.plot_curves, one, metric)
+        figures["effects"] = partial(responses.plot_effects, tested, metric)
+        figures["heatmap"] = partial(responses.plot_heatmap, tested, metric)
+    if part.sizes["imputer"] > 1:
+        figures["tradeoff"] = partial(choices.plot_tradeoff, tested, metric)
+    if auditing.can_audit(part):
+        figures["audit"] = partial(choices.plot_audit, part, metric)
+    figures |= {"groups": partial(spreads.plot_groups, one), "seeds": partial(spreads.plot_seeds, one, metric)}
     with paper_style():
         for name, draw in figures.items():
-            if callable(draw):
-                folder.save_figure(name, cast("Figure", draw().figure))
-    names = [name for name, draw in figures.items() if draw]
+            folder.save_figure(name, draw().figure)
+    names = list(figures)
     folder.remove("figures", set(_SOMETIMES["figures"].split()) - set(names))
     return names
