@@ -188,6 +188,14 @@ def test_one_cell_of_one_seed_claims_nothing_and_leaves_no_older_files(open_page
     assert not [*tmp_path.glob("*/audit.*"), *tmp_path.glob("*/ranking.*")]
 
 
+def test_with_no_holes_the_page_shows_the_baselines_and_no_audit(open_page, cube, tmp_path):
+    part = cube.sel(rate=0, mechanism="MCAR", model="logistic")
+    page = open_page(fa.report(part, tmp_path))
+    pick(page, metric="f1")
+    assert interval(row(fa.means(part, "f1"), imputer="knn", test="original")) == tooltip(page, "#values", "knn")
+    assert page.locator("#audit, #curves").count() == 0
+
+
 def test_a_cube_with_no_results_yet_is_reported_as_partial(open_page, cube, tmp_path):
     empty = cube * np.nan
     empty["status"], empty["baseline_status"] = cube["status"] * 0 + 2, cube["baseline_status"] * 0 + 2

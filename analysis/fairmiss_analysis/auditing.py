@@ -86,10 +86,6 @@ def false_passes(
     )
 
 
-def can_audit(cube: xr.Dataset) -> bool:
-    return {AUDITED, ALL_ROWS} <= set(cube["test"].values.ravel())
-
-
 def _on(values: xr.DataArray, test: str) -> xr.DataArray:
     if "test" not in values.coords or test not in values["test"].values:
         raise CubeError(f'This needs the test set "{test}", which this slice lacks. Select without test=.')

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from fairmiss_analysis.auditing import FOUR_FIFTHS, can_audit, mismeasurement
+from fairmiss_analysis.auditing import FOUR_FIFTHS, mismeasurement
 from fairmiss_analysis.bending import bends
 from fairmiss_analysis.comparing import contrasts
 from fairmiss_analysis.cubes import RATIOS, metric_and_baseline
@@ -167,7 +167,7 @@ def _imputers(overview: Overview) -> str:
 
 
 def _audit(overview: Overview) -> str:
-    if not can_audit(overview.cube):
+    if not overview.can_audit:
         return ""
     highest = max(overview.labels("rate"))
     table = with_verdicts(mismeasurement(overview.cube.sel(rate=highest), overview.metric))

@@ -79,7 +79,7 @@ def _of_changes(overview: Overview) -> Iterator[Table]:
     if overview.rates:
         caption = f"The rate at which disparate impact crosses 0.8. {_POPULATION}"
         yield Table("crossings", crossings(cube), caption, "mechanism imputer starts answer =crossing")
-    if auditing.can_audit(cube):
+    if overview.can_audit:
         highest: dict[str, object] = {"rate": max(overview.labels("rate"))}
         caption = (
             f"Mismeasurement of the {noun} (complete cases minus all rows), and harm (all rows minus the baseline). "

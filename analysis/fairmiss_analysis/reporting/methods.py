@@ -1,6 +1,5 @@
 """The methods paragraph, written from what the cube records of its study."""
 
-import json
 from typing import Any
 
 import numpy as np
@@ -32,7 +31,7 @@ _IMPUTERS = {
 _MODELS = {"logistic": "logistic regression", "adversarial": "adversarial debiasing, after Zhang et al. 2018"}
 _TESTS = {
     "original": "as they came",
-    "amputed": "with holes added and imputed",
+    "amputed": "with holes added in the same way",
     "complete_cases": "on complete cases alone",
 }
 _LIBRARIES = ("python", "scikit-learn", "aif360", "tensorflow", "numba", "statsmodels")
@@ -56,7 +55,11 @@ def methods(overview: Overview) -> tuple[str, list[str]]:
         _method(name, study["imputer"].get(name, {}), _IMPUTERS) for name in overview.labels("imputer")
     )
     models = "; ".join(_method(name, study["model"].get(name, {}), _MODELS) for name in overview.labels("model"))
-    tests = listed(_TESTS.get(name, f"with holes added by {name}") for name in overview.labels("test"))
+    tests = listed(
+        _TESTS.get(name, f"with holes added by {name}")
+        for name in overview.labels("test")
+        if overview.rates or name != "amputed"
+    )
     sentences = [
         f"We used fairmiss {versions['fairmiss']} ({libraries}).",
         *(_data(overview, study, name) for name in overview.labels("dataset")),
@@ -122,19 +125,29 @@ def _mechanism(spec: dict[str, Any]) -> str:
     options = {key: spec.get(key) for key in ("levels", "weights", "where", "together", "by_cluster")}
     options["shape"] = spec.get("shape") if spec.get("shape") != "right" else None
     options["on"] = spec["on"] if set(spec.get("on", {}).values()) - {1} else None
-    return ", ".join([words, *(_setting(key, value) for key, value in options.items() if value)])
+    return ", ".join(filter(None, [words, _settings({key: value for key, value in options.items() if value})]))
 
 
 def _method(name: str, spec: dict[str, Any], known: dict[str, str]) -> str:
-    settings = spec.get("params", {}) | {key: each for key, each in spec.items() if key not in ("use", "params")}
     use = spec.get("use") or ""
-    words = [known.get(use, "" if use == name else use) if isinstance(use, str) else _setting("use", use)]
-    words += [_setting(key, value) for key, value in settings.items() if value is not None]
-    return f"{name} ({', '.join(filter(None, words))})" if any(words) else name
+    what = known.get(use, "" if use == name else use) if isinstance(use, str) else _value(use)
+    words = ", ".join(filter(None, [what, _settings(spec)]))
+    return f"{name} ({words})" if words else name
 
 
-def _setting(key: str, value: Any) -> str:
-    return f"{key} = {value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)}"
+def _settings(spec: dict[str, Any]) -> str:
+    own = {key: each for key, each in spec.items() if key not in ("use", "class", "params")}
+    settings = (spec.get("params") or {}) | own
+    return ", ".join(f"{key} = {_value(each)}" for key, each in settings.items() if each not in (None, {}, []))
+
+
+def _value(value: Any) -> str:
+    if isinstance(value, list):
+        return f"[{', '.join(map(_value, value))}]"
+    if not isinstance(value, dict):
+        return str(value)
+    name, settings = _value(value.get("use") or value.get("class") or ""), _settings(value)
+    return f"{name} [{settings}]".strip() if settings else name
 
 
 def _inference(overview: Overview) -> str:
@@ -155,7 +168,8 @@ def _inference(overview: Overview) -> str:
     return (
         f"{regression * bool(overview.rates)}Disparate impact was analysed on the log scale. Intervals are 95% t "
         f"intervals over {unit}s. Those for the dataset reflect Monte Carlo error (Morris et al. 2019); for the "
-        f"population, on which conclusions rest, the variance was multiplied by 1 + {ratio:.3g} times the number of "
-        f"{unit}s (Nadeau and Bengio 2003). Tests were adjusted for multiplicity (Holm 1979). Of "
+        f"population, on which conclusions rest, the variance was multiplied by 1 + nr, for n {unit}s and a ratio of "
+        f"test to training rows r = {ratio:.3g} (Nadeau and Bengio 2003). "
+        "Tests were adjusted for multiplicity (Holm 1979). Of "
         f"{counted(status.size, 'fit')}, {losses}."
     )

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from fairmiss_analysis.auditing import ALL_ROWS, AUDITED
 from fairmiss_analysis.cubes import (
     DIMENSIONS,
     GAPS,
@@ -84,6 +85,13 @@ class Overview:
     @cached_property
     def rates(self) -> list[float]:
         return sorted(rate for rate in self.labels("rate") if rate > 0)
+
+    @cached_property
+    def can_audit(self) -> bool:
+        """Whether there are test rows with holes, and results both with and without them."""
+        datasets = self.attribute("datasets")
+        has_holes = self.rates or any(datasets[name]["rows"]["incomplete"] for name in self.labels("dataset"))
+        return bool(has_holes) and {AUDITED, ALL_ROWS} <= set(self.labels("test"))
 
     @cached_property
     def statuses(self) -> np.ndarray:

@@ -55,7 +55,7 @@ def page_data(overview: Overview) -> dict[str, Any]:
         "status": block(_CELL[:-1], isInapplicable=(status.values == NOT_APPLICABLE).all(axis=-1)),
         "metrics": {metric: _of_metric(overview, metric) for metric in METRICS},
         "crossings": _crossings(cube),
-        "falsePasses": _false_passes(cube) if auditing.can_audit(cube) else None,
+        "falsePasses": _false_passes(cube) if overview.can_audit else None,
         **group_data(overview),
     }
 
@@ -97,7 +97,7 @@ def _of_metric(overview: Overview, metric: str) -> dict[str, Any]:
         },
         "seeds": _seeds_needed(by_cell if overview.rates else over_seeds(values.values), cube.sizes["seed"]),
     }
-    if auditing.can_audit(cube):
+    if overview.can_audit:
         errors = difference(*(top.sel(test=name, drop=True) for name in (auditing.AUDITED, auditing.ALL_ROWS)))
         blocks["mismeasurement"] = of_estimates(errors.dims[:-1], over_seeds(errors.values))
     return blocks

@@ -7,7 +7,6 @@ from typing import Any
 
 import pandas as pd
 
-from fairmiss_analysis import auditing
 from fairmiss_analysis.plots import choices, responses, spreads
 from fairmiss_analysis.reporting.folder import ReportFolder
 from fairmiss_analysis.reporting.formatting import percent
@@ -63,7 +62,7 @@ def write_figures(overview: Overview, folder: ReportFolder) -> list[str]:
         figures["heatmap"] = partial(responses.plot_heatmap, tested, metric)
     if part.sizes["imputer"] > 1:
         figures["tradeoff"] = partial(choices.plot_tradeoff, tested, metric)
-    if auditing.can_audit(part):
+    if overview.can_audit:
         figures["audit"] = partial(choices.plot_audit, part, metric)
     figures |= {"groups": partial(spreads.plot_groups, one), "seeds": partial(spreads.plot_seeds, one, metric)}
     with paper_style():

@@ -15,8 +15,8 @@ function redraw() {
   const view = { mechanism: 0, imputer: 0, ...Object.fromEntries(picks), metric: data.metrics[controls.metric.value] };
   if (controls.with) controls.with.parentElement.hidden = view.between !== "model" || labels.imputer.length < 2;
   const sections = {
-    curves: drawCurves, forest: drawEffects, ranking: drawChoices, crossings: drawCrossings, audit: drawAudit, groups: drawGroups,
-    levels: drawLevels, imputation: drawImputation, spread: drawSpread, shares: drawShares, seeds: drawSeedsNeeded,
+    values: drawValues, curves: drawCurves, forest: drawEffects, ranking: drawChoices, crossings: drawCrossings, audit: drawAudit,
+    groups: drawGroups, levels: drawLevels, imputation: drawImputation, spread: drawSpread, shares: drawShares, seeds: drawSeedsNeeded,
   };
   for (const [id, draw] of Object.entries(sections)) if (byId(id)) draw(view);
 }

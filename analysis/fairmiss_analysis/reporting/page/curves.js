@@ -93,3 +93,14 @@ function drawCurves(view) {
     "A hollow marker means that most of its fits are nearly constant.",
   ].join(" "));
 }
+
+// A study that adds no holes has only the point at which each curve would start.
+function drawValues(view) {
+  const { isRatio, isGap, name } = view.metric, marks = references({ ...view, show: "value" });
+  const points = labels.imputer.map((imputerName, imputer) => {
+    const found = estimate(view.metric.baseline, { ...view, imputer });
+    return { ...found, row: imputer, series: imputer, title: described(imputerName, found, isRatio) };
+  });
+  const across = { ticks: ticksFor(points, { isRatio, marks, floor: isGap ? -1 : 0 }), marks, name };
+  put("values", chart("", across, { rows: labels.imputer }, dots(points), { width: 400 }));
+}
