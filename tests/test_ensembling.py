@@ -87,7 +87,7 @@ def test_with_no_mitigator_each_is_scikit_learns_own():
     np.testing.assert_array_equal(hard.predict(new), VotingClassifier(named).fit(X, y).predict(new))
 
 
-@pytest.mark.parametrize("member", [LogisticRegression(C=0.01), KNeighborsClassifier()])
+@pytest.mark.parametrize("member", [LogisticRegression(), KNeighborsClassifier()])
 def test_members_of_small_samples_are_scikit_learns_own(member):
     (X, y, _), new = table(500), table(200, 1).X
     ours = Bagging(member, n_estimators=3, max_samples=0.3).fit(X, y)
