@@ -169,7 +169,8 @@ def test_the_page_answers_as_the_guidance_table_does(search, results, open_page)
     ask(page, 100, 1, "f1")
     first = table.query("disparity == 'less unfair' and goal == 'f1'").iloc[0]
     shown = page.locator("#best .score b").first.inner_text().translate(str.maketrans("", "", "(,)")).split()
-    assert list(map(float, shown)) == pytest.approx(first[["raw", "raw_ci_low", "raw_ci_high"]].tolist(), abs=0.006)
+    decimals = len(shown[0].partition(".")[2])
+    assert shown == [f"{first[name]:.{decimals}f}" for name in ("raw", "raw_ci_low", "raw_ci_high")]
     page.locator("#best button").first.click()
     assert page.evaluate("getSelection().toString()").startswith("# Add")
 

@@ -17,7 +17,7 @@ from fairmiss.search.snippets import model_snippet, table_text
 from fairmiss.search.space import Space
 from fairmiss.spec.ensembles import STAGE_OF
 from fairmiss.spec.models import Model
-from fairmiss_analysis.reporting.overview import NEARLY_CONSTANT
+from fairmiss_analysis.cubes import NEARLY_CONSTANT
 from studies import loans
 
 ROOT = Path(__file__).parents[1]

@@ -1,4 +1,5 @@
-const questions = document.getElementById("questions");
+const data = JSON.parse(byId("data").textContent);
+const questions = byId("questions");
 const caution = (text) => html("p", { class: "caution" }, text);
 const datasetCount = (count) => `${count} dataset${count === 1 ? "" : "s"}`;
 
@@ -70,7 +71,7 @@ function advice() {
   return parts;
 }
 
-const advise = () => document.getElementById("advice").replaceChildren(...advice());
+const advise = () => put("advice", ...advice());
 questions.addEventListener("input", advise);
 questions.addEventListener("submit", (event) => event.preventDefault());
 advise();
