@@ -98,7 +98,9 @@ def timed(context, key, side, given, clock):
         timing = mine.recv()
         if math.isinf(timing.seconds):
             return Timing(given.limit, trouble="over the limit")
-        return timing._replace(megabytes=timing.megabytes + workers_megabytes)
+        # AIF360 runs in an interpreter of its own, where TensorFlow's code would count as the fit's memory.
+        is_aif360 = (key[0], side) == ("mitigator", "peer")
+        return timing._replace(megabytes=math.nan if is_aif360 else timing.megabytes + workers_megabytes)
     except EOFError:
         return Timing(math.nan, trouble="its process died")
     finally:
@@ -153,7 +155,7 @@ def growth(pairs, field, least):
 
 
 def megabytes(timing):
-    return "" if not timing or timing.trouble else f"{timing.megabytes:.0f}"
+    return "" if not timing or math.isnan(timing.megabytes) else f"{timing.megabytes:.0f}"
 
 
 def print_tables(results, sizes):
