@@ -3,19 +3,16 @@
 from typing import Any, Self
 
 import numpy as np
-import sklearn
 from scipy.special import expit, logit
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.model_selection import train_test_split
 from sklearn.utils import check_random_state
-from sklearn.utils.fixes import parse_version
 from sklearn.utils.validation import validate_data
 
 from fairmiss.boosted_trees.binning import find_cuts, to_bins
 from fairmiss.boosted_trees.growing import MOST_LEAVES, Grower, Limits, Tree, add_predictions
+from fairmiss.shortcuts import is_plain_fit
 
-BINS_AS_WE_DO = parse_version(sklearn.__version__).release >= (1, 9)
-_DEFAULTS = HistGradientBoostingClassifier().get_params()
 _UNDERSTOOD = {
     *("learning_rate", "max_iter", "max_leaf_nodes", "max_depth", "min_samples_leaf", "l2_regularization", "max_bins"),
     *("early_stopping", "validation_fraction", "n_iter_no_change", "tol", "random_state"),
@@ -31,7 +28,8 @@ class BoostedTrees(HistGradientBoostingClassifier):
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         self._validate_params()
         self.trees_ = None
-        if not self._is_plain(X, np.asarray(y), sample_weight):
+        is_usual = (self.max_leaf_nodes or np.inf) <= MOST_LEAVES and self.validation_fraction
+        if not (is_usual and is_plain_fit(self, _UNDERSTOOD, X, y, sample_weight)):
             return super().fit(X, y, sample_weight)
         X, y = validate_data(self, X, y, dtype=float, ensure_all_finite=False)
         self.classes_, labels = np.unique(y, return_inverse=True)
@@ -67,20 +65,6 @@ class BoostedTrees(HistGradientBoostingClassifier):
     @property
     def n_iter_(self) -> int:
         return len(self.trees_) if self.trees_ else super().n_iter_
-
-    def _is_plain(self, X: Any, y: np.ndarray, weights: Any) -> bool:
-        others = ((getattr(self, name), default) for name, default in _DEFAULTS.items() if name not in _UNDERSTOOD)
-        return bool(
-            BINS_AS_WE_DO
-            and all(type(value) is type(default) and value == default for value, default in others)
-            and (self.max_leaf_nodes or np.inf) <= MOST_LEAVES
-            and self.validation_fraction
-            and isinstance(X, np.ndarray)
-            and X.dtype.kind == "f"
-            and np.isfinite(X.sum())
-            and len(np.unique(y)) == 2
-            and (weights is None or (np.shape(weights) == y.shape and 0 <= np.min(weights) < np.sum(weights) < np.inf))
-        )
 
     def _boost(self, bins: np.ndarray, labels: np.ndarray, weights: np.ndarray, rows: int) -> list[Tree]:
         """Trees are grown on the first `rows`, and stop when the loss of any others has not fallen for a while."""

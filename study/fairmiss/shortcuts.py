@@ -1,0 +1,35 @@
+"""When compiled code of ours may fit in place of scikit-learn's class, and give the same predictions."""
+
+from collections.abc import Collection
+from functools import cache
+from typing import Any
+
+import numpy as np
+import sklearn
+from sklearn.utils.fixes import parse_version
+
+#: Earlier releases bin, weigh and resample in other ways.
+IS_RECENT = parse_version(sklearn.__version__).release >= (1, 9)
+
+
+def is_plain_fit(estimator: Any, understood: Collection[str], X: Any, y: Any, weights: Any) -> bool:
+    """Two classes, an array with no holes, sound weights, and defaults for all but the understood parameters."""
+    kind: type = type(estimator)
+    others = (
+        (getattr(estimator, name), default) for name, default in _defaults(kind).items() if name not in understood
+    )
+    return bool(
+        IS_RECENT
+        and all(type(value) is type(default) and value == default for value, default in others)
+        and isinstance(X, np.ndarray)
+        and X.dtype.kind == "f"
+        and np.isfinite(X.sum())
+        and np.ndim(y) == 1
+        and len(np.unique(y)) == 2
+        and (weights is None or (np.shape(weights) == np.shape(y) and 0 <= np.min(weights) < np.sum(weights) < np.inf))
+    )
+
+
+@cache
+def _defaults(kind: type) -> dict[str, Any]:
+    return kind().get_params()

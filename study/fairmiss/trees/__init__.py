@@ -1,0 +1,1 @@
+"""The built-in `tree` and `forest`: the trees of scikit-learn's classes, grown by compiled code."""

@@ -1,0 +1,96 @@
+"""The built-in `tree`, `forest` and `boosted_trees` grow scikit-learn's very trees."""
+
+import pickle
+
+import numpy as np
+import pytest
+from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
+from sklearn.tree import DecisionTreeClassifier
+
+from fairmiss.boosted_trees.estimator import BoostedTrees
+from fairmiss.shortcuts import IS_RECENT
+from fairmiss.trees.estimators import Forest, Tree
+
+THEIRS = {BoostedTrees: HistGradientBoostingClassifier, Forest: RandomForestClassifier, Tree: DecisionTreeClassifier}
+
+
+def table(rows, seed):
+    """Continuous, rounded, two-valued, rare and constant columns. The last 300 rows, for testing, have holes."""
+    random = np.random.default_rng(seed)
+    X = random.normal(size=(rows + 300, random.integers(6, 12)))
+    X[:, 1], X[:, 2], X[:, 3], X[:, 4], X[:, 5] = X[:, 1].round(2), X[:, 2].round(), X[:, 3] > 0, X[:, 4] > 2, 1
+    y = np.where(X[:, 0] * X[:, 1] + X[:, 2] + X[:, 3] > random.logistic(size=len(X)), "yes", "no")
+    X[rows:][random.random(X[rows:].shape) < 0.1] = np.nan
+    return X, y
+
+
+def both(X, y, rows, weights=None, kind=BoostedTrees, **params):
+    kinds = kind, THEIRS[kind]
+    ours, theirs = (each(random_state=rows, **params).fit(X[:rows], y[:rows], sample_weight=weights) for each in kinds)
+    ours = pickle.loads(pickle.dumps(ours))
+    assert kind is not BoostedTrees or ours.n_iter_ == theirs.n_iter_
+    np.testing.assert_allclose(ours.predict_proba(X), theirs.predict_proba(X), atol=1e-7)
+    is_clear = abs(theirs.predict_proba(X)[:, 1] - 0.5) > 1e-7
+    np.testing.assert_array_equal(ours.predict(X)[is_clear], theirs.predict(X)[is_clear])
+    return ours
+
+
+@pytest.mark.parametrize(
+    ("rows", "params"),
+    [
+        (30, {}),
+        (255 * 3, {"max_iter": 40}),
+        (10_001, {"learning_rate": 0.5}),
+        (200_100, {"max_iter": 1, "early_stopping": False}),
+        (900, {"max_iter": 20, "max_depth": 3, "l2_regularization": 2, "min_samples_leaf": 1}),
+        (900, {"max_iter": 10, "max_leaf_nodes": 128, "max_bins": 16, "min_samples_leaf": 3}),
+        (900, {"early_stopping": True, "validation_fraction": 200, "n_iter_no_change": 3, "tol": 1e-3}),
+    ],
+)
+def test_boosted_predictions_equal_scikit_learns(rows, params):
+    assert bool(both(*table(rows, rows), rows, **params).trees_) == IS_RECENT
+
+
+@pytest.mark.parametrize("kind", ["counts", "shares"])
+def test_so_do_those_with_weights(kind):
+    random = np.random.default_rng(0)
+    weights = random.poisson(size=1200) if kind == "counts" else random.exponential(size=1200)
+    assert bool(both(*table(1200, 0), 1200, weights, early_stopping=True, max_bins=60).trees_) == IS_RECENT
+
+
+@pytest.mark.parametrize(
+    ("rows", "params"), [(500, {}), (300, {"class_weight": "balanced"}), (300, {"max_leaf_nodes": None})]
+)
+def test_holes_in_training_and_rarer_settings_go_to_scikit_learn(rows, params):
+    assert both(*table(300, 0), rows, max_iter=5, **params).trees_ is None
+
+
+@pytest.mark.parametrize("kind", [Tree, Forest])
+@pytest.mark.parametrize(
+    ("rows", "params"),
+    [
+        (12, {}),
+        (5000, {}),
+        (400, {"max_depth": 4, "max_features": 2}),
+        (401, {"min_samples_leaf": 7, "max_features": 0.6}),
+        (402, {"min_samples_split": 30, "max_features": "log2"}),
+    ],
+)
+def test_trees_and_forests_equal_scikit_learns_even_where_values_nearly_tie(kind, rows, params):
+    X, y = table(rows, rows)
+    X[:, 0] *= 1e-5 if rows % 2 else 1
+    trees = {"n_estimators": 5} if kind is Forest else {}
+    counts, shares = np.random.default_rng(0).poisson(2, rows), np.random.default_rng(0).random(rows)
+    for weights in (None, counts, shares):
+        is_compiled = IS_RECENT and (kind is Forest or weights is not shares)
+        assert bool(both(X, y, rows, weights, kind, **trees, **params).trees_) == is_compiled
+
+
+@pytest.mark.parametrize("kind", [Tree, Forest])
+@pytest.mark.parametrize(
+    ("rows", "params"), [(100, {}), (60, {"criterion": "entropy"}), (60, {"min_samples_leaf": 0.1})]
+)
+def test_trees_and_forests_leave_holes_in_training_and_rarer_settings_to_scikit_learn(kind, rows, params):
+    assert (
+        both(*table(60, 0), rows, kind=kind, **params, **({"n_estimators": 3} if kind is Forest else {})).trees_ is None
+    )
