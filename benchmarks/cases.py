@@ -268,7 +268,7 @@ def all_cases():
         cases["model", name] = Case(partial(fitting, table), *peer_cases.MODELS.get(name, ()))
     for name in [*MITIGATORS, *(name for name in IN_ESTIMATOR if name not in tables)]:
         peer = "AIF360", partial(aif360_mitigating, name)
-        cases["mitigator", name] = Case(partial(mitigating, name), *peer, warmed=("ours",), start_up=30)
+        cases["mitigator", name] = Case(partial(mitigating, name), *peer, warmed=("ours",))
     for name in fa.__all__:
         if inspect.isfunction(getattr(fa, name)) and name != "paper_style":
             peer = peer_cases.ANALYSES.get(name, ())

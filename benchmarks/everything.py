@@ -8,6 +8,8 @@ cube's cells. The worst ratios come first, then the slowest with no peer. Growth
     python benchmarks/everything.py --only imputer,boosted_trees --shapes wide --rows 3000,30000
 
 `--only` and `--skip` take kinds and names; `--list` shows them. Without them, and without `--quick`, it takes hours.
+Peers are timed from `--peers_from` rows. `--clock processor` suits a busy machine. `--peer` is the interpreter for
+AIF360, as in mitigators.py.
 """
 
 import math
@@ -32,7 +34,8 @@ from cases import CASES, Input
 from fairmiss.running.metering import metered
 from generated import SHAPES
 
-QUICK = {"rows": "1000,10000", "shapes": "narrow", "limit": 10.0, "skip": "study,python"}
+FULL = {"rows": "1000,30000,300000", "shapes": ",".join(SHAPES), "limit": 60.0, "skip": "", "peers_from": 0}
+QUICK = {"rows": "1000,10000", "shapes": "narrow", "limit": 5.0, "skip": "study,python,demo", "peers_from": 10_000}
 WARM_UP_ROWS, MOST_GROWTH = 300, 12
 #: Below these, noise would decide a growth.
 LEAST_SECONDS, LEAST_MEGABYTES = 0.002, 2.0
@@ -88,18 +91,19 @@ def timed(context, key, side, given, clock):
     try:
         if (first := mine.recv()) != "started":
             return first
-        deadline = read(clock, process) + given.limit + CASES[key].start_up
+        # AIF360 has an interpreter of its own, which keeps to the limit itself, and whose memory is mostly TensorFlow's.
+        is_aif360 = (key[0], side) == ("mitigator", "peer")
+        limit = math.inf if is_aif360 else given.limit + CASES[key].start_up
+        deadline = read(clock, process) + limit
         while not mine.poll(0.1):
             with suppress(psutil.Error):
                 if read(clock, process) > deadline:
-                    return Timing(given.limit, trouble="over the limit")
+                    return Timing(limit, trouble="over the limit")
                 held = sum(each.memory_info().rss for each in process.children(recursive=True))
                 workers_megabytes = max(workers_megabytes, held / 1e6)
         timing = mine.recv()
         if math.isinf(timing.seconds):
             return Timing(given.limit, trouble="over the limit")
-        # AIF360 runs in an interpreter of its own, where TensorFlow's code would count as the fit's memory.
-        is_aif360 = (key[0], side) == ("mitigator", "peer")
         return timing._replace(megabytes=math.nan if is_aif360 else timing.megabytes + workers_megabytes)
     except EOFError:
         return Timing(math.nan, trouble="its process died")
@@ -129,7 +133,9 @@ def time_all(options, sizes, folder):
             pair = [None, None]
             for rows in sizes if case.has_rows else [0]:
                 given = Input(shape, rows, folder, options.limit, options.peer)
-                for place, side in enumerate(["ours", "peer"] if case.has_peer(shape) else ["ours"]):
+                for place, side in enumerate(
+                    ["ours", "peer"] if case.has_peer(shape) and rows >= options.peers_from else ["ours"]
+                ):
                     if not (pair[place] and pair[place].trouble):  # More rows would only fail or overrun again.
                         pair[place] = timed(context, key, side, given, options.clock)
                 results.setdefault((key, shape if case.has_shapes else ""), {})[rows] = tuple(pair)
@@ -196,13 +202,9 @@ def print_tables(results, sizes):
 
 
 if __name__ == "__main__":
-    defaults = {"rows": "1000,30000,300000", "shapes": ",".join(SHAPES), "limit": 60.0, "skip": ""}
     flags = {flag for flag in ("--quick", "--list") if flag in sys.argv}
     sys.argv = [each for each in sys.argv if each not in flags]
-    # --clock processor suits a busy machine. --peer is the interpreter for AIF360, as in mitigators.py.
-    options = arguments(
-        __doc__, **(QUICK if "--quick" in flags else defaults), only="", clock="wall", peer=sys.executable
-    )
+    options = arguments(__doc__, **(QUICK if "--quick" in flags else FULL), only="", clock="wall", peer=sys.executable)
     if "--list" in flags:
         for kind in dict.fromkeys(kind for kind, _ in CASES):
             print(f"{kind}: {', '.join(name for own, name in CASES if own == kind)}")

@@ -21,11 +21,9 @@ if __name__ == "__main__":
         generate("narrow", options.rows).to_csv(folder / "table.csv", index=False)
         study = folder / "study.toml"
         study.write_text(study_text("table.csv", "narrow", seeds=options.seeds, **grid))
-        # Three short runs to the peer's one long one. The first may also compile.
-        runs = [
-            measure(*FAIRMISS, "run", study, "--out", folder / str(turn), "--jobs", options.jobs) for turn in range(3)
-        ]
-        ours, peer_script = sorted(runs)[1], Path(__file__).with_name("peer_plain_grid.py")
+        for turn in range(2):  # The first may also compile.
+            ours = measure(*FAIRMISS, "run", study, "--out", folder / str(turn), "--jobs", options.jobs)
+        peer_script = Path(__file__).with_name("peer_plain_grid.py")
         peer = measure(sys.executable, peer_script, folder / "table.csv", options.seeds, options.jobs, folder / "peer")
         our_results = xr.load_dataset(folder / "0" / "cube.nc").sel(test="amputed")[["accuracy", GAP]].to_dataframe()
         peer_results = pd.read_csv(folder / "peer").query("test == 'amputed' and rate > 0")

@@ -169,3 +169,22 @@ def test_a_hole_is_encoded_as_nan_in_each_of_its_features_columns():
     np.testing.assert_allclose(
         encoded, [[1, 0, 0, 0, -scaled], [0, 1, 0, 1, scaled], [0, 0, 1, 1, nan], [nan] * 4 + [0]]
     )
+
+
+def test_numbers_can_be_marked_as_categories():
+    frame = pd.DataFrame({"zip": [-7.5, 90210, 90210, nan], "word": ["a", "b", "b", None]})
+    for marks in (["zip"], [0], [True, False]):
+        assert MeanImputer().fit_transform(frame, categorical=marks).iloc[-1].tolist() == [90210, "b"]
+    with pytest.raises(ValueError, match="holds codes 0, 1, 2"):
+        MeanImputer().fit(frame[["zip"]].to_numpy(), categorical=[0])
+
+
+def test_an_ordered_category_keeps_its_order_and_gains_a_level_that_only_training_had():
+    sizes = pd.CategoricalDtype(["small", "medium", "large"], ordered=True)
+    train = pd.DataFrame({"size": pd.Series(["large", "large", "small", None], dtype=sizes)})
+    imputer = MeanImputer().fit(train)
+    assert imputer.transform(train)["size"].dtype == sizes
+    assert imputer.transform(pd.DataFrame({"size": pd.Categorical(["tiny", None])}))["size"].tolist() == [
+        "tiny",
+        "large",
+    ]

@@ -56,8 +56,8 @@ def commonest(votes: np.ndarray) -> np.ndarray:
 class Imputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     """Fills the holes of a DataFrame or of a float array, and returns the same kind.
 
-    A DataFrame's columns that are not numbers are categories. In an array, `fit`'s `categorical` marks the columns that
-    hold codes from 0. A category is always filled with one of its levels.
+    A DataFrame's columns that are not numbers are categories. `fit`'s `categorical` marks others, which in an array
+    must hold codes from 0. A category is always filled with one of its levels.
 
     After `fit`, the output has the input's columns `kept_`, then the numeric columns named in `added_`. `weights_` is
     None, or a weight for each training row.
@@ -111,14 +111,19 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     def _training(self, X: Any, y: Any, categorical: Any, groups: Any, row_numbers: Any = None) -> Rows:
         self._validate_params()
         self.levels_: dict[int, pd.Index] = {}
+        marked = np.asarray([] if categorical is None else categorical)
         if isinstance(X, pd.DataFrame):
             is_text = np.array([dtype.kind not in "iuf" for dtype in X.dtypes], bool)
-            is_text[[] if categorical is None else categorical] = True
-            for position in np.flatnonzero(is_text).tolist():
-                self.levels_[position] = pd.factorize(X.iloc[:, position], sort=True)[1]
+            if marked.size:
+                is_text[marked if marked.dtype.kind in "biu" else [X.columns.get_loc(name) for name in marked]] = True
+            marked = np.flatnonzero(is_text)
+            self.levels_ = {position: pd.factorize(X.iloc[:, position], sort=True)[1] for position in marked.tolist()}
         table = self._coded(X, reset=True)
         self.is_categorical_ = np.zeros(table.shape[1], bool)
-        self.is_categorical_[list(self.levels_) if self.levels_ or categorical is None else categorical] = True
+        self.is_categorical_[marked if marked.size else []] = True
+        codes = table[:, self.is_categorical_]
+        if (codes < 0).any() or (codes > np.floor(codes)).any():
+            raise ValueError("In an array, a categorical column holds codes 0, 1, 2 and so on. Or give a DataFrame.")
         self.kept_ = np.arange(table.shape[1])
         self.weights_: np.ndarray | None = None
         #: In a name, "{2}" stands for the name of the input's column 2.
@@ -162,8 +167,9 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
             was_filled = np.isnan(table[:, position]) & ~np.isnan(filled[:, place])
             if len(levels):
                 cells[was_filled] = levels.take(filled[was_filled, place].astype(int))
-            is_category = isinstance(X.dtypes.iloc[position], pd.CategoricalDtype)
-            frame.isetitem(place, pd.Series(cells, X.index, "category" if is_category else None).infer_objects())
+            if isinstance(dtype := X.dtypes.iloc[position], pd.CategoricalDtype):
+                cells = pd.Categorical(cells, dtype.categories.union(list(levels), sort=False), dtype.ordered)
+            frame.isetitem(place, pd.Series(cells, X.index).infer_objects())
         return frame
 
     def __sklearn_tags__(self) -> Any:

@@ -76,7 +76,7 @@ class ForestImputer(Imputer):
         self.forests_: list[_Forest] = []
         self.n_iter_, last_change = 0, np.full(2, np.inf)
         # With one incomplete column, a second round would repeat the first.
-        while targets and self.n_iter_ < (self.max_iter if len(targets) > 1 else 1):
+        while self.n_iter_ < (self.max_iter if len(targets) > 1 else 1):
             filled, ranks, forests = self.table_.copy(), self._ranks(self.table_), []
             for column in targets:
                 seen = ~holes[:, column]
