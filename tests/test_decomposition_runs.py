@@ -158,7 +158,12 @@ def test_the_report_leads_with_the_verdict_and_keeps_names_as_text(finished, ope
 
 
 def test_a_part_can_be_reported_if_it_keeps_its_dimensions(results, tmp_path):
+    (tmp_path / "figures").mkdir()
+    stale, users = (tmp_path / "figures" / f"decomposition_{name}.pdf" for name in ("terms_2", "terms_edited"))
+    stale.touch()
+    users.touch()
     page = fa.report(results.sel(dataset=["numbers"], model=[HOSTILE]), tmp_path)
+    assert users.exists() and not stale.exists()
     assert "on classes" not in page.read_text(encoding="utf-8")
     with pytest.raises(fa.CubeError, match="select with a list"):
         fa.report(results.sel(dataset="numbers"), tmp_path)
@@ -171,7 +176,7 @@ def test_a_new_target_needs_no_fit_and_another_resampling_is_refused(finished, r
     again = fairmiss.decompose(study, folder / "out", quiet=True)
     assert (folder / "out" / "decomposition.log").read_text(encoding="utf-8").rstrip().endswith("stored, 0 to do.")
     xr.testing.assert_equal(again["terms"], results["terms"])
-    assert again["advice"].sel(dataset="numbers", measure="squared_error").str.startswith("No more rows").all()
+    assert again["advice"].sel(dataset="numbers", measure="squared_error").str.contains("No more rows").all()
     study.write_text(STUDY.replace("[decompose]", "[decompose]\ntrain_share = 0.25"), encoding="utf-8")
     with pytest.raises(fairmiss.StudyError, match=r"train_share was 0\.5 and is now 0\.25"):
         fairmiss.decompose(study, folder / "out", quiet=True)

@@ -6,7 +6,7 @@ import pytest
 from scipy import optimize, stats
 
 import fairmiss
-from fairmiss.decomposition.advice import look_ahead
+from fairmiss.decomposition.advice import MULTIPLES, look_ahead
 from fairmiss.decomposition.design import CURVE, LOPSIDED, MAIN, Design
 from fairmiss.decomposition.estimates import Estimate
 from fairmiss.decomposition.noise import NoiseBounds
@@ -158,7 +158,15 @@ def test_the_rows_needed_solve_the_power_law():
     found = outlook(lambda share: 0.1 + 0.04 * share**-0.5, flat)
     assert found.rows_needed[:, 0] == pytest.approx([15_000, np.inf, 75_000], rel=0.1)
     assert found.curve_fit == ["pinned down", "flat"]
-    assert "more unprivileged rows would bring the gap under 0.01" in found.advice
+    assert found.doubling[:, 0] == pytest.approx(np.array([1, 0, 1]) * 0.04 * (2**-0.5 - 1), abs=2e-4)
+    assert "more unprivileged rows would bring it under 0.01" in found.advice
+    assert "Doubling the unprivileged rows (1,000) would lower it by 0.01" in found.advice
+
+
+def test_sizes_at_which_a_model_is_still_guessing_are_left_out():
+    found = outlook(lambda share: np.minimum(0.1 + 0.04 * share**-0.5, 0.22), flat)
+    assert found.power_law[0, 1:, 0] == pytest.approx([0.5, 0.1], rel=0.03)
+    assert np.isnan(found.fitted_loss[np.array(MULTIPLES) < 0.09, 0]).all()
 
 
 def test_where_all_rows_teach_alike_a_group_learns_from_its_share_of_them():
@@ -170,13 +178,12 @@ def test_where_all_rows_teach_alike_a_group_learns_from_its_share_of_them():
 @pytest.mark.parametrize(
     ("curve", "error", "fit", "advice"),
     [
-        (lambda share: 0.15 + 0.04 * share**-0.5, 1e-5, "pinned down", "no number of rows would"),
+        (lambda share: 0.15 + 0.04 * share**-0.5, 1e-5, "pinned down", "No number of rows would"),
         (lambda share: 0.1 + 0.005 * share**-0.5, 1e-5, "pinned down", "No more rows are needed"),
-        (lambda share: 0.11 + 0.03 * share**-0.3, 4e-3, "not pinned down", "perhaps no number"),
         (lambda share: 0.16 + 0.02 * share**-0.3, 4e-3, "not pinned down", "if any number would"),
-        (lambda share: 0.1 + 0.012 * share**-0.5, 4e-3, "not pinned down", "may already"),
-        (lambda share: 0.1 + 0.01 * share**-0.5, 1e-4, "pinned down", "At most"),
-        (lambda share: 0.3 - 0.1 * (share > 0.2), 1e-3, "not a power law", "do not follow a power law"),
+        (lambda share: 0.1 + 0.012 * share**-0.5, 4e-3, "not pinned down", "Cannot tell whether"),
+        (lambda share: 0.1 + 0.0099 * share**-0.5, 1e-4, "pinned down", "At most"),
+        (lambda share: 0.3 - 0.1 * (share > 0.2), 1e-3, "not a power law", "follow no power law"),
     ],
 )
 def test_the_advice_says_what_the_curve_can_and_cannot_show(curve, error, fit, advice):

@@ -1,10 +1,12 @@
 """Generated cases whose cause of unfairness is known, through the plain functions."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
 from scipy import sparse
-from scipy.special import expit
+from scipy.special import expit, ndtr, ndtri
 from sklearn.compose import make_column_transformer
 from sklearn.dummy import DummyRegressor
 from sklearn.feature_extraction.text import TfidfVectorizer
@@ -12,11 +14,12 @@ from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.naive_bayes import MultinomialNB
 from sklearn.neighbors import KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
-from sklearn.tree import DecisionTreeClassifier
+from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 import fairmiss
 import fairmiss_analysis as fa
 from fairmiss.ensembling.per_group import PerGroup
+from fairmiss.spec.decompose import Decompose
 
 
 def decomposed(estimator, X, y, privileged, **options):
@@ -54,6 +57,52 @@ def test_a_case_that_is_unfair_for_one_reason_gets_its_diagnosis(cause, verdict,
     assert results["noise_gap"] == pytest.approx(0.25 * (cause == "noise"), abs=0.035)
 
 
+def few_rows(flipped=0):
+    """One rule for all, which each group learns alone among 59 idle columns. One has 400 rows in the pool."""
+    random = np.random.default_rng(3)
+    privileged, X = np.arange(8000) % 10 > 0, random.normal(size=(8000, 60))
+    y = (random.random(8000) < expit(8 * X[:, 0])) ^ (random.random(8000) < flipped * ~privileged)
+    shares = Decompose().curve_shares
+    return decomposed(PerGroup(LogisticRegression()), X, y, privileged, refits=10, curve_shares=shares)
+
+
+def true_error(rows):
+    """Of that rule's logistic regression on fresh training sets, by integration over the one column that counts."""
+    random, errors = np.random.default_rng(1), []
+    first = ndtri((np.arange(2000) + 0.5) / 2000)
+    for X in random.normal(size=(10, int(rows), 60)):
+        model = LogisticRegression().fit(X, random.random(len(X)) < expit(8 * X[:, 0]))
+        weights, chance = model.coef_[0], expit(8 * first)
+        says_yes = ndtr((weights[0] * first + model.intercept_) / np.linalg.norm(weights[1:]))
+        errors.append(np.mean(says_yes * (1 - chance) + (1 - says_yes) * chance))
+    return np.mean(errors)
+
+
+def test_a_group_that_lacks_rows_is_told_how_many_and_fresh_rows_bear_that_out():
+    results, goal = few_rows(), true_error(3600) + 0.01
+    assert results["verdict"] == "more rows"
+    assert re.search(r"About [\d,]+ more unprivileged rows would bring it under 0.01 \(95%", results["advice"].item())
+    estimate, _, low, _ = results["rows_needed"].sel(plan="unprivileged").values
+    assert true_error(400 + max(low, estimate / 4)) > goal > true_error(400 + 4 * estimate)
+    _, _, low, high = results["doubling"].sel(plan="unprivileged").values
+    assert low < true_error(800) - true_error(400) < high < 0
+
+
+def test_no_number_of_rows_is_promised_where_part_of_the_gap_is_noise():
+    """The curve starts near chance, and one power law through all of it would lead down to 0."""
+    assert few_rows(flipped=0.03)["rows_needed"].sel(plan="unprivileged", statistic="ci_high") == np.inf
+
+
+def test_variance_that_does_not_fall_with_rows_is_no_call_for_them():
+    """A fully grown tree repeats a training label, so its variance is the noise, however many rows it has."""
+    random = np.random.default_rng(0)
+    X, privileged = random.normal(size=(3000, 1)), np.arange(3000) % 2
+    y, tree = random.normal(X[:, 0], 2 - privileged), PerGroup(DecisionTreeRegressor())
+    results = decomposed(tree, X, y, privileged, refits=10, curve_shares=Decompose().curve_shares)
+    assert "largest part is variance" in results["reason"].item()
+    assert results["verdict"] == "another model"
+
+
 def test_groups_that_are_alike_get_no_diagnosis():
     X, y, privileged, chance = case("none")
     results = decomposed(DecisionTreeClassifier(), X, y, privileged, truth=chance)
@@ -82,9 +131,11 @@ def test_without_the_truth_a_model_that_closes_the_gap_shows_bias():
 def test_too_few_refits_or_rows_give_no_verdict():
     X, y, privileged, chance = case("noise", rows=1000)
     few_refits = decomposed(LogisticRegression(), X, y, privileged, truth=chance, refits=3)
-    few_rows = decomposed(LogisticRegression(), X, y, np.arange(1000) > 11, truth=chance, curve_shares=[0.1, 0.2, 0.8])
-    assert few_refits["verdict"] == few_rows["verdict"] == "cannot tell"
-    assert np.isnan(few_rows["loss_gap_low"]) and (few_rows["curve_fit"] == "too few rows").all()
+    tiny_group = decomposed(
+        LogisticRegression(), X, y, np.arange(1000) > 11, truth=chance, curve_shares=[0.1, 0.2, 0.8]
+    )
+    assert few_refits["verdict"] == tiny_group["verdict"] == "cannot tell"
+    assert np.isnan(tiny_group["loss_gap_low"]) and (tiny_group["curve_fit"] == "too few rows").all()
 
 
 def test_the_verdicts_variance_is_that_of_fresh_training_sets():

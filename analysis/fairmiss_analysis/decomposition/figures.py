@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, NullFormatter
 
 from fairmiss_analysis.decomposition.findings import inflated_terms, stack_of
+from fairmiss_analysis.plots.axes import dodge
 from fairmiss_analysis.reporting.formatting import percent
 from fairmiss_analysis.reporting.style import COLOURS, COLUMN_WIDTH, GREY, PAGE_WIDTH, look, new_figure, plain
 
@@ -23,7 +24,7 @@ def stacked_terms(one: xr.Dataset, measure: str) -> Figure:
     terms, stack, models = one["terms"].sel(imputer=one.attrs["imputer"]), stack_of(one), one["model"].values
     figure = new_figure(0.9 + 0.55 * len(models), PAGE_WIDTH)
     bars, gaps = figure.subplots(1, 2, width_ratios=[3, 2])
-    places = np.arange(len(models))[:, None] + [-0.2, 0.2]
+    places = np.arange(len(models))[:, None] + dodge(np.arange(2), 2)
     ends = np.zeros(places.shape)
     for term, words in stack.items():
         widths = terms.sel(term=term, side=list(_GROUPS), statistic="estimate").to_numpy()
@@ -34,9 +35,9 @@ def stacked_terms(one: xr.Dataset, measure: str) -> Figure:
     _whiskers(bars, terms.sel(term="loss", side=list(_GROUPS)), places.ravel(), color="black", marker="|", label="loss")
     bars.set_yticks(places.ravel(), [f"{plain(model)}, {group}" for model in models for group in _GROUPS])
     bars.set(xlabel=measure, xlim=(0, None))
-    for shift, term in zip(np.linspace(-0.3, 0.3, len(stack) + 1), ["loss", *stack], strict=True):
-        colour = _TERM_COLOURS.get(term, "black")
-        _whiskers(gaps, terms.sel(term=term, side="gap"), np.arange(len(models)) + shift, color=colour, marker="o")
+    for position, term in enumerate(["loss", *stack]):
+        lines = np.arange(len(models)) + dodge(position, len(stack) + 1)
+        _whiskers(gaps, terms.sel(term=term, side="gap"), lines, color=_TERM_COLOURS.get(term, "black"), marker="o")
     gaps.axvline(0, color=GREY, linewidth=0.6)
     gaps.set(xlabel="gap: unprivileged minus privileged", yticks=[])
     for ax in (bars, gaps):
@@ -55,12 +56,11 @@ def learning_curves(one: xr.Dataset, measure: str) -> Figure:
         ax.remove()
     for ax, model in zip(panels, models, strict=False):
         points = one["curve_loss"].sel(model=model).dropna("share", how="all")
-        smallest = 0.9 * min(points["share"].values, default=1)
         for position, group in enumerate(_GROUPS):
             estimate, _, low, high = points.sel(side=group).to_numpy().T
             style = look(position) | {"label": group if ax is panels[0] else None}
             ax.errorbar(points["share"] * pool, estimate, [estimate - low, high - estimate], linestyle="", **style)
-            fitted = one["fitted_loss"].sel(model=model, side=group, multiple=slice(smallest, _FURTHEST_MULTIPLE))
+            fitted = one["fitted_loss"].sel(model=model, side=group, multiple=slice(_FURTHEST_MULTIPLE))
             estimate, _, low, high = fitted.to_numpy().T
             is_trusted = one["curve_fit"].sel(model=model, group=group).item() in ("pinned down", "flat")
             ax.plot(fitted["multiple"] * pool, estimate, "-" if is_trusted else "--", color=style["color"])
@@ -103,7 +103,7 @@ def inflation(one: xr.Dataset, model: str) -> Figure:
     for ax, (term, words) in zip(figure.subplots(1, 3, sharex=True, sharey=True), terms.items(), strict=True):
         for position, group in enumerate(_GROUPS):
             style = look(position) | {"label": group if term == "loss" else None}
-            _whiskers(ax, changes.sel(term=term, side=group), np.arange(len(names)) + 0.3 * position - 0.15, **style)
+            _whiskers(ax, changes.sel(term=term, side=group), np.arange(len(names)) + dodge(position, 2), **style)
         ax.axvline(0, color=GREY, linewidth=0.6)
         ax.set_yticks(range(len(names)), names)
         ax.locator_params(axis="x", nbins=4)

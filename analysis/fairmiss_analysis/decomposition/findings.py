@@ -8,12 +8,18 @@ from scipy.special import ndtri
 
 from fairmiss_analysis.cubes import is_nearly_constant
 from fairmiss_analysis.decomposition.tables import tidy
+from fairmiss_analysis.inference import ALPHA
 from fairmiss_analysis.reporting.formatting import counted, listed, percent, with_interval
 
 #: In words, the terms that add up to the loss where the truth is known, and where it is not.
 STACK = {"noise": "noise", "net_bias": "net bias", "net_variance": "net variance"}
 STACK_WITHOUT_TRUTH = {"main_loss": "bias and noise", "net_variance": "net variance"}
 _ENOUGH_REFITS = 10
+
+
+def about(rows: float) -> str:
+    """A number of rows, to two digits."""
+    return "no number" if np.isinf(rows) else f"{float(f'{rows:.2g}'):,.0f}"
 
 
 def leading(results: xr.Dataset, dataset: str) -> xr.Dataset:
@@ -63,7 +69,7 @@ def holes_lines(one: xr.Dataset) -> list[str]:
 def _largest_rise(changes: xr.DataArray) -> str:
     rows = tidy(changes.sel(side=["unprivileged", "privileged"]))
     # The largest of many rises is looked at, so their intervals are widened for their number (Bonferroni).
-    margins = (rows["ci_high"] - rows["estimate"]) * ndtri(1 - 0.025 / max(len(rows), 1)) / ndtri(0.975)
+    margins = (rows["ci_high"] - rows["estimate"]) * ndtri(1 - ALPHA / 2 / max(len(rows), 1)) / ndtri(1 - ALPHA / 2)
     if (clear := rows[rows["estimate"] > margins]).empty:
         return ""
     top = clear.loc[clear["estimate"].idxmax()]

@@ -1,6 +1,7 @@
 """Writing `decomposition.html` with its figures and tables, and its summary for the terminal."""
 
 import json
+import re
 from pathlib import Path
 from typing import Any
 
@@ -17,12 +18,17 @@ from fairmiss_analysis.reporting.folder import ReportFolder
 #: Past this many models of a dataset, only the tables have the others.
 _MOST_DRAWN, _MOST_CLUSTERS_DRAWN, _MOST_PRINTED = 6, 10, 8
 _NEEDED_DIMENSIONS = ("dataset", "imputer", "model", "measure", "term", "side", "statistic", "group")
+_OURS = re.compile(
+    r"decomposition_(terms|noise_bounds|models|curves|power_laws|rows_needed|clusters|inflation|holes)(_\d+)*"
+)
 _TERMS_SHOWN = ["loss", "main_loss", "noise", "net_bias", "net_variance", "bias", "variance", "flips"]
 
 
 def write_report(results: xr.Dataset, folder: Path) -> Path:
     results, out = _whole(results), ReportFolder(folder)
     tables = all_tables(results)
+    for subfolder in ("tables", "figures"):  # An earlier report's files may describe another study.
+        out.remove(subfolder, {path.stem for path in out.path.glob(f"{subfolder}/*") if _OURS.fullmatch(path.stem)})
     for name, (table, caption) in tables.items():
         out.table(f"decomposition_{name}", table, caption)
     frames = {name: table for name, (table, _) in tables.items()}
@@ -123,13 +129,9 @@ def _side_by_side(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def _rows_in_words(table: pd.DataFrame) -> pd.DataFrame:
-    about = table[["estimate", "ci_low", "ci_high"]].map(
-        lambda rows: (
-            "no number" if rows == float("inf") else f"{float(f'{rows:.2g}'):,.0f}" if rows < 1e9 else "over a billion"
-        )
-    )
-    words = about.rename(columns={"estimate": "more rows needed", "ci_low": "at least", "ci_high": "at most"})
-    return table[["model", "plan"]].rename(columns={"plan": "rows of"}).join(words)
+    counts = {"estimate": "more rows needed", "ci_low": "at least", "ci_high": "at most"}
+    in_words = table.assign(**{name: table[name].map(findings.about) for name in counts})
+    return in_words.rename(columns={"plan": "rows of", **counts})
 
 
 def _figures(

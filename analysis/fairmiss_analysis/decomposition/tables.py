@@ -64,6 +64,12 @@ def curves(results: xr.Dataset) -> pd.DataFrame:
     return frame[frame["fit"] != ""].reset_index()
 
 
+def rows_needed(results: xr.Dataset) -> pd.DataFrame:
+    names = {"estimate": "doubling", "ci_low": "doubling_low", "ci_high": "doubling_high"}
+    needed, doubling = (tidy(results[name]).drop(columns="std_error") for name in ("rows_needed", "doubling"))
+    return needed.merge(doubling.rename(columns=names))
+
+
 def all_tables(results: xr.Dataset) -> dict[str, tuple[pd.DataFrame, str]]:
     """By name, each table that these results have, with its caption."""
     gap = "The gap is unprivileged minus privileged."
@@ -79,10 +85,10 @@ def all_tables(results: xr.Dataset) -> dict[str, tuple[pd.DataFrame, str]]:
     if "curve_loss" in results:
         tables["curves"] = by_side(results["curve_loss"]), f"Loss by the share of the pool trained on. {gap}"
         tables["power_laws"] = curves(results), "Each group's loss as alpha * n^-beta + delta, for its n rows."
-        needed = tidy(results["rows_needed"]).drop(columns="std_error")
         tables["rows_needed"] = (
-            needed,
-            "Further rows that would bring the gap under the target, by whose rows they are.",
+            rows_needed(results),
+            "Further rows that would bring the gap under the target, by whose rows they are, and the change in the "
+            f"gap if those were doubled. {gap}",
         )
     if "cluster_loss" in results:
         tables["clusters"] = clusters(results), f"Clusters, ranked on rows of the pool and measured on test rows. {gap}"

@@ -5,13 +5,16 @@ from typing import NamedTuple
 import numpy as np
 
 from fairmiss.cube.metrics import GROUPS
-from fairmiss.decomposition.curves import FLAT, LOOSE, MISFIT, PowerLaw, fit_power_law, judge_fit
+from fairmiss.decomposition.curves import FLAT, LOOSE, MISFIT, PINNED, PowerLaw, fit_curve
 from fairmiss.decomposition.estimates import Estimate, summarise_draws
-from fairmiss.decomposition.wording import about
 from fairmiss.streams import stream
+from fairmiss_analysis.decomposition.findings import about
+from fairmiss_analysis.reporting.formatting import with_interval
 
 #: Whose rows are added. "both" keeps the present mix.
 PLANS = [*GROUPS, "both"]
+_BOTH = 2
+_WHOSE = [*(f"{group} rows" for group in GROUPS), "rows in the present mix of groups"]
 #: The sizes at which the fitted curves are stored, as multiples of the pool.
 MULTIPLES = sorted({*np.geomspace(0.01, 100, 41).round(4).tolist(), 2.0, 4.0})
 #: Further than this, the advice says that it reaches past what was checked.
@@ -28,13 +31,22 @@ class Outlook(NamedTuple):
     curve_fit: list[str]
     #: By group and parameter.
     power_law: np.ndarray
-    #: By multiple and side.
+    #: By multiple and side. NaN below the sizes that the law was fitted to.
     fitted_loss: np.ndarray
     #: By group: the part of what it learns that comes from its own rows.
     own_rows: np.ndarray
     #: By plan. Infinite where no number would do.
     rows_needed: np.ndarray
+    #: By plan: the change in the gap if those rows were twice as many.
+    doubling: np.ndarray
     advice: str
+
+    def narrowing(self, worse: int) -> tuple[int, np.ndarray]:
+        """The plan whose rows to double, and how much that would lower this group's excess, with an interval."""
+        narrowed = self.doubling[:, [0, 2, 3]] if worse else -self.doubling[:, [0, 3, 2]]
+        # Own rows are fewer, so they are preferred where they do nearly as much.
+        plan = worse if narrowed[worse, 0] >= 0.9 * narrowed[_BOTH, 0] else _BOTH
+        return plan, narrowed[plan]
 
 
 def look_ahead(
@@ -46,9 +58,13 @@ def look_ahead(
     """
     draws, sizes = losses.draws(_DRAWS, stream(0, "curves")), len(shares)
     # Sizes are in pools, so that the present data have size 1.
-    laws = [fit_power_law(shares, draws[:, :sizes, group]) for group in (0, 1)]
-    fits = [judge_fit(shares, losses[:sizes, group], draws[:, :sizes, group], laws[group]) for group in (0, 1)]
-    fitted = [law(MULTIPLES) for law in laws]
+    laws, fits, smallest = zip(
+        *(fit_curve(shares, losses[:sizes, g], draws[:, :sizes, g]) for g in (0, 1)), strict=True
+    )
+    multiples = np.array(MULTIPLES)
+    fitted = [
+        np.where(multiples < 0.8 * least, np.nan, law(multiples)) for law, least in zip(laws, smallest, strict=True)
+    ]
     in_rows = [[law.alpha * rows**law.beta, law.beta, law.delta] for law, rows in zip(laws, pool_sizes, strict=True)]
 
     own = np.full((_DRAWS + 1, 2), np.nan)
@@ -56,17 +72,21 @@ def look_ahead(
         own = np.column_stack([_own_part(shares, draws[..., g], lopsided, laws[g].beta, g) for g in (0, 1)])
     # For each plan: how much of each group's learning it feeds.
     feeds = [(own[:, 0], 1 - own[:, 1]), (1 - own[:, 0], own[:, 1]), (np.ones(_DRAWS + 1),) * 2]
-    added = np.column_stack([_pools_needed(laws, feed, target) for feed in feeds])
-    rows_needed = summarise_draws(added * [*pool_sizes, pool_sizes.sum()])
-    present = summarise_draws((laws[0]([1]) - laws[1]([1]))[:, 0])
-    return Outlook(
-        fits,
+    present, have = _gaps(laws, feeds[_BOTH], np.zeros(1)), np.array([*pool_sizes, pool_sizes.sum()])
+    outlook = Outlook(
+        list(fits),
         summarise_draws(np.moveaxis(np.array(in_rows), -1, 0)),
         summarise_draws(np.stack([*fitted, fitted[0] - fitted[1]], axis=-1)),
         summarise_draws(own),
-        rows_needed,
-        _advise(fits, present, rows_needed, pool_sizes, target),
+        summarise_draws(np.column_stack([_pools_needed(laws, feed, target) for feed in feeds]) * have),
+        summarise_draws(np.hstack([_gaps(laws, feed, np.ones(1)) - present for feed in feeds])),
+        advice="",
     )
+    if MISFIT in fits:
+        advice = f"Cannot tell how many rows would bring the gap under {target:.3g}: the losses follow no power law."
+        unknown = np.full_like(outlook.doubling, np.nan)
+        return outlook._replace(rows_needed=unknown, doubling=unknown, advice=advice)
+    return outlook._replace(advice=_advise(outlook, present[:, 0], have, target))
 
 
 def _own_part(
@@ -83,43 +103,53 @@ def _own_part(
     return (worth[:, group] + 1e-9) / (worth.sum(axis=1) + 2e-9)
 
 
-def _pools_needed(laws: list[PowerLaw], feeds: tuple[np.ndarray, ...], target: float) -> np.ndarray:
+def _gaps(laws: tuple[PowerLaw, ...], feeds: tuple[np.ndarray, ...], added: np.ndarray) -> np.ndarray:
+    """By draw, the gap after adding each of these multiples of the present rows."""
+    unprivileged, privileged = (law(1 + feed[:, None] * added) for law, feed in zip(laws, feeds, strict=True))
+    return unprivileged - privileged
+
+
+def _pools_needed(laws: tuple[PowerLaw, ...], feeds: tuple[np.ndarray, ...], target: float) -> np.ndarray:
     """For each draw, the least multiple of the present rows to add. A gap that changes sign has met the target."""
-    losses = [law(1 + feed[:, None] * _ADDED) for law, feed in zip(laws, feeds, strict=True)]
-    gaps = losses[0] - losses[1]
+    gaps = _gaps(laws, feeds, _ADDED)
     is_met = gaps * np.sign(gaps[:, :1]) <= target
     needed = np.where(is_met.any(axis=1), _ADDED[is_met.argmax(axis=1)], np.inf)
     return np.where(np.isnan(feeds[0]), np.nan, needed)
 
 
-def _advise(fits: list[str], present: np.ndarray, needed: np.ndarray, pool_sizes: np.ndarray, target: float) -> str:
-    goal = f"the gap under {target:.3g}"
-    if MISFIT in fits:
-        return f"Cannot tell how many rows would bring {goal}: the losses do not follow a power law."
+def _advise(outlook: Outlook, present: np.ndarray, have: np.ndarray, target: float) -> str:
+    """`present` are draws of the gap with the whole pool, and `have` the present rows by plan."""
+    worse = int(present[0] < 0)
+    gap, _, low, high = summarise_draws(-present if worse else present)
+    opening = f"With the whole pool, the curves leave a gap of {with_interval(gap, low, high)}."
+    if -target <= low and high <= target:
+        return f"{opening} No more rows are needed to bring it under {target:.3g}."
+    sentences = [opening, _how_many(outlook, worse, low > 0, have, f"bring it under {target:.3g}")]
+    # The test rows' luck moves a whole curve up or down, so this can be known where the rows needed cannot.
+    plan, narrowed = outlook.narrowing(worse)
+    if low > 0 and narrowed[1] > 0:
+        sentences.append(f"Doubling the {_WHOSE[plan]} ({have[plan]:,}) would lower it by {with_interval(*narrowed)}.")
+    if LOOSE in outlook.curve_fit:
+        sentences.append("The data do not pin the power law down, so read this as rough.")
+    return " ".join(sentences)
+
+
+def _how_many(outlook: Outlook, worse: int, is_established: bool, have: np.ndarray, goal: str) -> str:
     # Rows of the group that fares better could close the gap only by accident, so that plan is never advised.
-    (estimates, _, lows, highs), worse = needed.T, int(present[0] < 0)
-    if -target <= present[2] and present[3] <= target:
-        return f"No more rows are needed: the whole pool already brings {goal}."
-    caution = " The data do not pin the power law down, so read this as rough." * (LOOSE in fits)
-    plan = min([worse, 2], key=lambda plan: (np.isnan(highs[plan]), highs[plan], lows[plan]))
-    whose = f"{PLANS[plan]} rows" if plan < 2 else "rows, in the present mix of groups,"
-    if present[2] <= target and present[3] >= -target:
-        enough = f" At most {about(highs[plan])} more {whose} would.{caution}" if 0 < highs[plan] < np.inf else ""
-        return f"Cannot tell whether more rows are needed: the whole pool may already bring {goal}.{enough}"
-    if not np.isfinite(lows[[worse, 2]]).any():
-        reason = ": neither group's loss is seen to fall with more rows" * (fits == [FLAT, FLAT])
-        return f"On these curves, no number of rows would bring {goal}{reason}.{caution}"
-    if np.isinf(highs[plan]):
-        least = np.nanmin(lows[[worse, 2]])
-        if least > _FURTHEST_CHECKED * pool_sizes.sum():
-            return (
-                f"On these curves it would take at least {about(least)} more rows to bring {goal}, if any number would."
-            )
-        return f"Cannot tell how many rows would bring {goal}: at least {about(least)} more, and perhaps no number."
-    have = [*pool_sizes, pool_sizes.sum()][plan]
-    if highs[plan] > _FURTHEST_CHECKED * have:
-        caution += f" The interval reaches past {_FURTHEST_CHECKED} times the present rows, far from any size measured."
-    return (
-        f"About {about(estimates[plan])} more {whose} would bring {goal} "
-        f"(95% interval {about(lows[plan])} to {about(highs[plan])}; the pool has {have:,}).{caution}"
-    )
+    needed = {plan: outlook.rows_needed[plan] for plan in (worse, _BOTH) if not np.isnan(outlook.rows_needed[plan, 0])}
+    plan = min(needed, key=lambda plan: tuple(needed[plan][[3, 0, 2]]))
+    (estimate, _, low, high), least = needed[plan], min(each[2] for each in needed.values())
+    if is_established and 0 < estimate < np.inf and (high < np.inf or outlook.curve_fit[worse] == PINNED):
+        upper = about(high) + ", since part of the gap may last" * bool(np.isinf(high))
+        far = f" That is over {_FURTHEST_CHECKED} times the present rows, far from any size measured."
+        return (
+            f"About {about(estimate)} more {_WHOSE[plan]} would {goal} (95% interval {about(low)} to {upper})."
+            + far * bool(estimate > _FURTHEST_CHECKED * have[plan])
+        )
+    if not least or not is_established:
+        enough = f" At most {about(high)} more {_WHOSE[plan]} would." if 0 < high < np.inf else ""
+        return f"Cannot tell whether more rows are needed to {goal}.{enough}"
+    if np.isinf(least):
+        reason = ": neither group's loss is seen to fall with more rows" * (outlook.curve_fit == [FLAT, FLAT])
+        return f"No number of rows would {goal}{reason}."
+    return f"It would take at least {about(least)} more rows to {goal}, if any number would."

@@ -58,12 +58,29 @@ def fit_power_law(rows: ArrayLike, losses: ArrayLike) -> PowerLaw:
     return PowerLaw(alpha, _EXPONENTS[best], delta)
 
 
-def judge_fit(rows: np.ndarray, losses: Estimate, draws: np.ndarray, laws: PowerLaw) -> str:
-    """What one group's losses at these sizes can say. `laws` are the fits to their `draws`."""
-    misses = draws - laws(rows)
-    allowed = np.maximum(_OFF_BY_ERRORS * misses[1:].std(axis=0), _OFF_BY_SHARE * np.ptp(losses.value))
-    if (abs(misses[0]) > allowed + 1e-12).any():
-        return MISFIT
+def fit_curve(rows: np.ndarray, losses: Estimate, draws: np.ndarray) -> tuple[PowerLaw, str, float]:
+    """One group's law for each of its `draws`, what that can say, and the smallest size that the estimate rests on.
+
+    The law holds only once a model has begun to learn, and nothing says at which size that is. So the estimate is the
+    fit to the most sizes that misses none, and the draws take turns among all such fits. From the longest fit alone,
+    a curve that starts near chance is carried on down to 0, with an interval that is far too narrow.
+    """
+    fits = {first: fit_power_law(rows[first:], draws[:, first:]) for first in range(len(rows) - FEWEST_SIZES + 1)}
+    starts = [first for first, laws in fits.items() if not _misses(laws(rows[first:]), draws[:, first:])]
+    if not starts:
+        return fits[0], MISFIT, rows[0]
+    turns = np.arange(len(draws))
+    laws = PowerLaw(*np.array([fits[first] for first in starts])[turns % len(starts), :, turns].T)
+    return laws, _judge_fit(rows, losses[starts[0] :], laws), rows[starts[0]]
+
+
+def _misses(fitted: np.ndarray, draws: np.ndarray) -> bool:
+    misses = draws - fitted
+    allowed = np.maximum(_OFF_BY_ERRORS * misses[1:].std(axis=0), _OFF_BY_SHARE * np.ptp(draws[0]))
+    return bool((abs(misses[0]) > allowed + 1e-12).any())
+
+
+def _judge_fit(rows: np.ndarray, losses: Estimate, laws: PowerLaw) -> str:
     fall, tail = losses[0] - losses[-1], (1 - LEVEL) / 2
     least, most = np.quantile(laws.alpha[1:] * rows[-1] ** -laws.beta[1:], [tail, 1 - tail])  # Still to fall.
     if not fall.is_positive():

@@ -1,7 +1,7 @@
 """Which rows each refit is trained on, and which it is scored on."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 
@@ -88,10 +88,6 @@ class Design:
             raise ValueError("The model's predictions are NaN or infinite.")
         return pack(predictions - self.centre)
 
-    @cached_property
-    def _pool_clusters(self) -> np.ndarray | None:
-        return None if self.clusters is None else np.unique(self.clusters[self.pool], return_inverse=True)[1]
-
     def check(self) -> None:
         tested = np.bincount(self.privileged[self.test_rows], minlength=2)
         for group, in_test, in_pool in zip(GROUPS, tested, self.pool_sizes, strict=True):
@@ -110,11 +106,11 @@ class Design:
 
         Only the groups' sizes are held fixed: the label's share varies, as it would in a fresh sample.
         """
-        (name, share), groups = condition, self.privileged[self.pool].astype(int)
-        shares = np.full(2, self.share_of(condition))
+        (name, share), shares = condition, np.full(2, self.share_of(condition))
         if name in LOPSIDED:
             shares[1 - LOPSIDED.index(name)] = share
-        return np.flatnonzero(line_up(groups, self._pool_clusters, stream(seed, "training set")) < shares[groups])
+        groups, places = _line_up_pool(self, seed)
+        return np.flatnonzero(places < shares[groups])
 
     @cached_property
     def curve(self) -> dict[float, Condition]:
@@ -140,6 +136,14 @@ class Design:
     @property
     def for_curves(self) -> list[Condition]:
         return [condition for condition in [*self.curve.values(), *self.lopsided] if condition != MAIN]
+
+
+@lru_cache(maxsize=1)  # A seed's refits come one after another.
+def _line_up_pool(design: Design, seed: int) -> tuple[np.ndarray, np.ndarray]:
+    """For each row of the pool: its group, and its place in this seed's line."""
+    groups = design.privileged[design.pool].astype(int)
+    clusters = None if design.clusters is None else np.unique(design.clusters[design.pool], return_inverse=True)[1]
+    return groups, line_up(groups, clusters, stream(seed, "training set"))
 
 
 def curve_shares(options: Decompose) -> list[float]:

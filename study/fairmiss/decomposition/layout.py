@@ -35,6 +35,7 @@ _VARIABLES = {
     "curve_fit": (f"{_OF_A_LOSS} group", "how far the data pin the power law down"),
     "own_rows": (f"{_OF_A_LOSS} group statistic", "part of a group's learning that comes from its own rows"),
     "rows_needed": (f"{_OF_A_LOSS} plan statistic", "further rows that bring the gap under the target"),
+    "doubling": (f"{_OF_A_LOSS} plan statistic", "change in the gap if these rows were twice as many"),
     "advice": (_OF_A_LOSS, "what the learning curves say of more rows"),
     "target_gap": ("dataset", "the gap that the advice aims under"),
     "cluster_words": ("dataset cluster", "what sets the cluster apart"),

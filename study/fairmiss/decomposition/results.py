@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import xarray as xr
 
-from fairmiss.decomposition.advice import look_ahead
+from fairmiss.decomposition.advice import Outlook, look_ahead
 from fairmiss.decomposition.curves import FEWEST_SIZES, TOO_FEW
 from fairmiss.decomposition.design import MAIN, curve_shares
 from fairmiss.decomposition.estimates import Estimate
@@ -49,7 +49,8 @@ def tabulate(datasets: list[Evidence], axes: Axes) -> xr.Dataset:
     for evidence in datasets:
         _write_sizes(sheet, evidence)
         baselines = {model: _write_model(sheet, evidence, axes, model) for model in axes.models}
-        _write_verdicts(sheet, evidence, {model: each for model, each in baselines.items() if each})
+        outlooks = {model: _write_curves(sheet, evidence, axes.imputer, model) for model in axes.models}
+        _write_verdicts(sheet, evidence, {model: each for model, each in baselines.items() if each}, outlooks)
     results = sheet.as_dataset(axes.imputer, [each.scorer.measures[0] for each in datasets], axes.pooled)
     return results.assign_attrs(kind="decomposition", imputer=axes.imputer, options=options.model_dump_json())
 
@@ -82,8 +83,6 @@ def _write_model(sheet: Sheet, evidence: Evidence, axes: Axes, model: str) -> tu
         main = len(refits.seeds), scorer.terms(refits)
         sheet["selection_rate", name, model] = np.nan if scorer.is_numeric else refits.predictions.mean()
         _write_clusters(sheet, evidence, axes.imputer, model, refits)
-    if evidence.design.options.curve_shares:
-        _write_curves(sheet, evidence, axes.imputer, model)
     for imputer in axes.imputers:
         baseline = main
         if imputer != axes.imputer and evidence.came_with_holes:
@@ -117,7 +116,9 @@ def _write_terms(sheet: Sheet, evidence: Evidence, place: tuple[object, ...], te
             sheet[*place, measure, term] = summary
 
 
-def _write_verdicts(sheet: Sheet, evidence: Evidence, baselines: dict[str, tuple[int, _Terms]]) -> None:
+def _write_verdicts(
+    sheet: Sheet, evidence: Evidence, baselines: dict[str, tuple[int, _Terms]], outlooks: dict[str, dict[str, Outlook]]
+) -> None:
     name, share, bounds = evidence.name, evidence.design.options.train_share, None
     if evidence.survey:
         bounds = NoiseBounds(evidence.scorer, {key: unpack(each) for key, each in evidence.survey["errors"].items()})
@@ -131,7 +132,9 @@ def _write_verdicts(sheet: Sheet, evidence: Evidence, baselines: dict[str, tuple
             rivals = {other: loss for other, loss in losses.items() if other != model}
             # The bounds are on the noise in all of a group's rows, not in one class.
             own = {term: each[place] for term, each in terms.items()}
-            verdict = judge(own, refits, share, measure, rivals, None if place else bounds)
+            verdict = judge(
+                own, refits, share, measure, rivals, None if place else bounds, outlooks[model].get(measure)
+            )
             sheet["verdict", name, model, measure], sheet["reason", name, model, measure] = verdict
 
 
@@ -145,8 +148,12 @@ def _write_clusters(sheet: Sheet, evidence: Evidence, imputer: str, model: str, 
             sheet["cluster_rank", evidence.name, model, measure, cluster] = ranks[cluster, place]
 
 
-def _write_curves(sheet: Sheet, evidence: Evidence, imputer: str, model: str) -> None:
+def _write_curves(sheet: Sheet, evidence: Evidence, imputer: str, model: str) -> dict[str, Outlook]:
+    """Return each measure's outlook, if it has one."""
     design, seeds = evidence.design, evidence.seeds[: evidence.design.options.curve_seeds]
+    outlooks: dict[str, Outlook] = {}
+    if not design.options.curve_shares:
+        return outlooks
     scorer, losses = evidence.scorer_for(seeds), {}
     for condition in [*design.curve.values(), *design.lopsided]:
         if refits := evidence.refits(condition, imputer, model, seeds=seeds):
@@ -170,3 +177,5 @@ def _write_curves(sheet: Sheet, evidence: Evidence, imputer: str, model: str) ->
         outlook = look_ahead(np.array(shares), Estimate.stack(points), ends, design.pool_sizes, _target(evidence))
         for variable, values in outlook._asdict().items():
             sheet[variable, *cell] = values
+        outlooks[measure] = outlook
+    return outlooks

@@ -5,15 +5,18 @@ from typing import NamedTuple
 import numpy as np
 
 from fairmiss.cube.metrics import GROUPS
+from fairmiss.decomposition.advice import Outlook
 from fairmiss.decomposition.estimates import LEVEL, Estimate
 from fairmiss.decomposition.noise import NoiseBounds
 from fairmiss.decomposition.scoring import FEWEST_ROWS
-from fairmiss.decomposition.wording import with_interval
+from fairmiss_analysis.reporting.formatting import with_interval
 
 MORE_ROWS, MORE_COLUMNS, ANOTHER_MODEL, CANNOT_TELL = "more rows", "more columns", "another model", "cannot tell"
 FEWEST_REFITS = 5
-_REMEDIES = {"variance": MORE_ROWS, "noise": MORE_COLUMNS, "bias": ANOTHER_MODEL}
-CAUSES = [*_REMEDIES, "bias and noise"]
+#: Doubling the pool removes over this share of a half's variance, if that falls with any power from 0.2 to 2.
+_LEAST_FALL = 0.1
+_REMEDIES = {"noise": MORE_COLUMNS, "bias": ANOTHER_MODEL}
+CAUSES = ["variance", *_REMEDIES, "bias and noise"]
 
 
 class Verdict(NamedTuple):
@@ -41,6 +44,7 @@ def judge(
     measure: str,
     rivals: dict[str, Estimate],
     bounds: NoiseBounds | None,
+    outlook: Outlook | None,
 ) -> Verdict:
     """`terms` are one model's, by group, and `rivals` the other models' losses."""
     loss, name = terms["loss"], measure.replace("_", " ")
@@ -51,15 +55,19 @@ def judge(
     worse = int(loss.value.argmax())
     gap = _gap(loss, worse)
     if not gap.is_positive():
-        signed = with_interval(_gap(loss, 0))
+        signed = _in_words(_gap(loss, 0))
         return Verdict(CANNOT_TELL, f"No gap in {name} is established: unprivileged minus privileged is {signed}.")
 
     parts = {cause: _gap(each, worse) for cause, each in causes(terms, refits, share).items()}
-    amounts = [f"{cause} {with_interval(part, gap)}" for cause, part in parts.items()]
-    facts = f"The {GROUPS[worse]} group's {name} is higher by {with_interval(gap)}: {', '.join(amounts)}."
+    amounts = [f"{cause} {_in_words(part)}" for cause, part in parts.items()]
+    facts = f"The {GROUPS[worse]} group's {name} is higher by {_in_words(gap)}: {', '.join(amounts)}."
     leader, standing = _leader(parts, gap)
     facts += f" {standing}"
     rival = _rival_that_halves(loss, rivals, worse)
+    if leader == "variance":
+        verdict, grounds = _judge_variance(float(parts[leader].value), worse, outlook)
+        verdict = ANOTHER_MODEL if rival and verdict == CANNOT_TELL else verdict
+        return Verdict(verdict, " ".join(filter(None, [facts, grounds, rival])))
     if leader in _REMEDIES:
         return Verdict(_REMEDIES[leader], f"{facts} {rival}".strip())
     if rival:
@@ -84,6 +92,28 @@ def judge(
         else "Add a more flexible model, or one with per_group."
     )
     return Verdict(CANNOT_TELL, f"{facts} {doubt} {mend}")
+
+
+def _judge_variance(variance: float, worse: int, outlook: Outlook | None) -> Verdict:
+    """A model that copies its training labels, like a fully grown tree, turns noise into variance that never falls."""
+    narrowed = np.full(3, np.nan) if outlook is None else outlook.narrowing(worse)[1]
+    _, low, high = narrowed
+    if np.isnan(high):
+        return Verdict(MORE_ROWS, "No learning curve is there to confirm that this model's variance falls with rows.")
+    change = f"doubling them would lower the gap by {with_interval(*narrowed)}"
+    if high < _LEAST_FALL * variance:
+        return Verdict(
+            ANOTHER_MODEL,
+            f"But it hardly falls with more rows: {change}. Try a steadier model, such as an average of many. For so "
+            "unsteady a one, that figure overstates the variance and understates the bias.",
+        )
+    if low > 0:
+        return Verdict(MORE_ROWS, "")
+    return Verdict(CANNOT_TELL, f"But it is not seen to fall with more rows: {change}.")
+
+
+def _in_words(estimate: Estimate) -> str:
+    return with_interval(*estimate.summary()[[0, 2, 3]])
 
 
 def _gap(estimate: Estimate, worse: int) -> Estimate:
@@ -112,7 +142,7 @@ def _rival_that_halves(loss: Estimate, rivals: dict[str, Estimate], worse: int) 
         left, gain = _gap(rival, worse), loss[worse] - rival[worse]
         if all(each.is_positive(level) for each in (gain - half, half - left)) and -left.value < half.value:
             return (
-                f'The model "{name}" lowers that group\'s loss by {with_interval(gain, half * 2)} and leaves a gap of '
-                f"{with_interval(left, half * 2)}."
+                f'The model "{name}" lowers that group\'s loss by {_in_words(gain)} and leaves a gap of '
+                f"{_in_words(left)}."
             )
     return ""
