@@ -52,6 +52,13 @@ def encode(features):
     return np.ascontiguousarray(pd.concat([(numbers - numbers.mean()) / numbers.std(), *one_hot], axis=1), np.float32)
 
 
+def matrices(options):
+    for name, features, label, group in [*public_tables(options.data), *generated_tables(options.rows)]:
+        # A table with too few rows has some drawn twice.
+        rows = np.resize(np.random.default_rng(0).permutation(len(label)), options.rows)
+        yield name, encode(features)[rows], label.to_numpy()[rows], group.to_numpy()[rows]
+
+
 def time_both(X, label, group, seed):
     """Seconds and training accuracy: ours, then the peer's."""
     started = time.perf_counter()
@@ -75,10 +82,7 @@ if __name__ == "__main__":
     time_both(np.eye(128, dtype=np.float32), *(np.arange(128) % each == 0 for each in (2, 3)), seed=0)
 
     print("| table | columns | fairmiss, s | AIF360, s | ratio | accuracy, fairmiss and AIF360 |")
-    for name, features, label, group in [*public_tables(options.data), *generated_tables(options.rows)]:
-        # A table with too few rows has some drawn twice.
-        rows = np.resize(np.random.default_rng(0).permutation(len(label)), options.rows)
-        data = encode(features)[rows], label.to_numpy()[rows], group.to_numpy()[rows]
+    for name, *data in matrices(options):
         runs = [time_both(*data, seed) for seed in range(options.repeats)]
         ours, our_accuracy, theirs, their_accuracy = map(statistics.median, zip(*runs, strict=True))
         times = f"{ours:.3f} | {theirs:.2f} | {theirs / ours:.0f}x"

@@ -19,14 +19,17 @@ from fairmiss.adversarial.strips import LANES
 from fairmiss.adversarial.training import initial_weights, train
 
 
-def table(rows, dense, levels, seed=0):
-    """Numbers and a one-hot column whose rarest levels miss most batches. The label leans on the group."""
+def table(rows, dense, levels, flags=0, seed=0):
+    """Numbers, a one-hot column whose rarest levels miss most batches, and columns of zeros and ones.
+
+    The label leans on the group.
+    """
     random = np.random.default_rng(seed)
     group = random.random(rows) < 0.6
     numbers = random.normal(size=(rows, dense)) + 0.8 * group[:, None]
     level = random.geometric(0.15, rows) % max(levels, 1)
     label = random.random(rows) < expit(numbers[:, :2].sum(axis=1) + np.cos(level) - 1)
-    X = np.hstack([numbers, np.eye(max(levels, 1))[level][:, :levels] * 1.5])
+    X = np.hstack([numbers, np.eye(max(levels, 1))[level][:, :levels] * 1.5, random.random((rows, flags)) < 0.4])
     return X.astype(np.float32), np.column_stack([label, group]).astype(np.float32)
 
 
@@ -59,11 +62,17 @@ def dropout_bits(work, rows, units):
 
 
 @pytest.mark.parametrize(
-    ("rows", "dense", "levels", "units", "debias"),
-    [(128, 3, 30, 200, True), (128, 90, 0, 200, True), (77, 0, 40, 451, True), (128, 5, 9, 7, False)],
+    ("rows", "dense", "levels", "flags", "units", "debias"),
+    [
+        (128, 3, 30, 0, 200, True),
+        (128, 90, 0, 0, 200, True),
+        (77, 0, 40, 0, 451, True),
+        (128, 5, 9, 0, 7, False),
+        (301, 40, 50, 14, 230, True),
+    ],
 )
-def test_gradients_equal_tensorflows_on_the_same_weights_batch_and_dropout(rows, dense, levels, units, debias):
-    X, targets = table(rows, dense, levels)
+def test_gradients_equal_tensorflows_on_the_same_weights_batch_and_dropout(rows, dense, levels, flags, units, debias):
+    X, targets = table(rows, dense, levels, flags)
     settings = Settings(epochs=1, batch_size=rows, units=units, debias=debias, adversary_weight=0.1)
     # A few steps in, so that no bias is still zero.
     with fitted_aif360(X, targets, settings._replace(epochs=20), seed=3) as model:
@@ -103,6 +112,27 @@ def test_weights_follow_tensorflows_through_whole_epochs(rows, batch_size, epoch
 
     for name, ours, theirs, before in zip(Weights._fields, unpack(), expected, start, strict=True):
         assert np.abs(ours - theirs).max() < 1e-3 * np.abs(theirs - before).max(), name
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_the_weights_do_not_depend_on_which_columns_are_taken_as_dense(seed):
+    """Rows have up to 60 entries or none, and one column holds only 0 and 1 until its last row."""
+    random = np.random.default_rng(seed)
+    rows, batch_size, units = random.integers([200, 1, 1], [300, 200, 420])
+    X, targets = table(rows, *random.integers(2, 30, 3), seed=seed)
+    X[random.random(rows) < 0.1], X[-1, -1] = 0, 2
+    start, settings = initial_weights(X.shape[1], units, random), Settings(1, int(batch_size), int(units), True, 0.1)
+
+    def trained(is_dense):
+        matrix = pack_weights(start, is_dense)
+        train(matrix, pack_features(X, is_dense), targets, settings, np.random.default_rng(seed))
+        return unpack_weights(matrix, is_dense, units).hidden
+
+    all_sparse = trained(np.zeros(X.shape[1], bool))
+    for share in (0.5, 1):
+        # Not the largest difference, since rounding may tip one gate and Adam magnifies a gradient near 0.
+        difference = np.abs(trained(random.random(X.shape[1]) < share) - all_sparse)
+        assert np.quantile(difference, 0.99) < 1e-3 * np.abs(all_sparse - start.hidden).max()
 
 
 def test_scores_equal_tensorflows_for_the_same_weights():
@@ -170,7 +200,7 @@ def test_the_engines_accuracy_and_gaps_agree_within_monte_carlo_error():
 @pytest.mark.skipif(LANES < 8, reason="this processor cannot run AVX2 code")
 @pytest.mark.parametrize("features", ["+avx,+avx2,+fma", ""], ids=["avx2", "128-bit"])
 def test_processors_with_narrower_vectors_train_the_same_weights(features, tmp_path):
-    X, targets = table(500, 45, 25)
+    X, targets = table(500, 45, 25, flags=9)
     np.savez(tmp_path / "table.npz", X=X, targets=targets)
     script = (
         "import numpy as np, fairmiss, fairmiss.adversarial.strips as strips; table = np.load('table.npz');"

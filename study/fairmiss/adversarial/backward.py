@@ -10,59 +10,23 @@ has a gradient of zero, and no slot. Of each pair, `own` is for the classifier's
 
 import numpy as np
 
-from fairmiss.adversarial.layout import BIAS, OUTPUT, Entries, aligned_zeros
+from fairmiss.adversarial.layout import BIAS, COLUMNS, OUTPUT, Entries
 from fairmiss.adversarial.losses import ADVERSARY, CLASSIFIER
-from fairmiss.adversarial.strips import (
-    HAS_LOOK_UP,
-    LANES,
-    WIDTH,
-    Memory,
-    Vector,
-    at,
-    stripwise,
-    total,
-    vectorwise,
-    zero_strips,
-    zero_vectors,
-)
+from fairmiss.adversarial.strips import WIDTH, Memory, Vector, at, load_strips, stripwise, total, zero_strips
+from fairmiss.adversarial.subsets import Subsets, sum_columns, turn_strip
 from fairmiss.compiling import inlined, kernel
 
-# Gates are bits, so the sums of every subset of 4 rows fill one vector of 16 lanes, and one look-up adds all 4 rows.
-# Where there is no such instruction, a table is one row's value, and its selector is 0.0 or 1.0.
-ROWS_PER_TABLE = 4 if HAS_LOOK_UP else 1
-SELECTOR_TYPE = np.uint32 if HAS_LOOK_UP else np.float32
-
-
-def subset_patterns() -> np.ndarray:
-    """For each row of a table, 1 in the lanes whose subset holds it."""
-    subsets = np.arange(LANES) if HAS_LOOK_UP else np.ones(LANES, int)
-    patterns = aligned_zeros(ROWS_PER_TABLE, LANES)
-    patterns[:] = subsets >> np.arange(ROWS_PER_TABLE)[:, None] & 1
-    return patterns
+_BITS = (np.uint32(1) << np.arange(32, dtype=np.uint32)).view(np.int32)
+_PER_BIT = (1 / _BITS).astype(np.float32)
 
 
 @stripwise
-def _write_selector(selector: Memory, gates: Memory, first_bit: Vector) -> None:
-    bits = gates.load() >> first_bit
-    selector.store(bits if HAS_LOOK_UP else (bits & 1).as_floats())
-
-
-@vectorwise
-def _add_to_tables(
-    own: Vector, adverse: Vector, pattern: Memory, value: Vector, own_slope: Vector, adverse_slope: Vector
+def _add_gated(
+    own: Vector, adverse: Vector, gates: Memory, bit: Vector, own_term: Vector, adverse_term: Vector
 ) -> tuple[Vector, Vector]:
-    values = pattern.load() * value
-    return own + values * own_slope, adverse + values * adverse_slope
-
-
-@stripwise
-def _add_selected(
-    own: Vector, adverse: Vector, own_table: Vector, adverse_table: Vector, selector: Memory
-) -> tuple[Vector, Vector]:
-    chosen = selector.load()
-    if HAS_LOOK_UP:
-        return own + own_table.look_up(chosen), adverse + adverse_table.look_up(chosen)
-    return own + own_table * chosen, adverse + adverse_table * chosen
+    """An open gate counts as its bit's value, so the terms come divided by that."""
+    gate = (gates.load() & bit).as_floats()
+    return own + gate * own_term, adverse + gate * adverse_term
 
 
 @stripwise
@@ -103,35 +67,22 @@ def _write_gradients(
 def dense_gradients(
     weights: np.ndarray,
     batch: np.ndarray,
+    columns: int,
     slopes: np.ndarray,
     gates: np.ndarray,
-    patterns: np.ndarray,
-    selectors: np.ndarray,
+    subsets: Subsets,
     gradients: np.ndarray,
 ) -> None:
-    """The gradients of the bias and the dense columns. It also writes `selectors` and starts the output's gradient."""
+    """The gradients of the bias and the dense columns. It also starts the output's gradient."""
     gradients[CLASSIFIER, OUTPUT].fill(0)
     gradients[ADVERSARY, OUTPUT].fill(0)
-    for start in range(0, gates.shape[1], WIDTH):
-        for table in range(len(selectors)):
-            first = table * ROWS_PER_TABLE
-            _write_selector(at(selectors, (table, start)), at(gates, (first >> 5, start)), np.uint32(first & 31))
-        for column in range(batch.shape[1]):
-            own, adverse = zero_strips()
-            for table in range(len(selectors)):
-                own_table, adverse_table = zero_vectors()
-                for member in range(ROWS_PER_TABLE):
-                    row = np.uintp(table * ROWS_PER_TABLE + member)
-                    own_table, adverse_table = _add_to_tables(
-                        own_table,
-                        adverse_table,
-                        at(patterns, (member, 0)),
-                        batch[row, column],
-                        slopes[CLASSIFIER, row],
-                        slopes[ADVERSARY, row],
-                    )
-                own, adverse = _add_selected(own, adverse, own_table, adverse_table, at(selectors, (table, start)))
-            _write_gradients(own, adverse, weights, BIAS + column, gradients, BIAS + column, start)
+    for first in range(0, columns, COLUMNS):
+        sum_columns(batch, first, slopes, gates, subsets)
+        for start in range(0, gates.shape[1], WIDTH):
+            turn_strip(subsets, start)
+            for column in range(min(COLUMNS, columns - first)):
+                own, adverse = load_strips(at(subsets.turned, (column, 0)), at(subsets.turned, (COLUMNS + column, 0)))
+                _write_gradients(own, adverse, weights, BIAS + first + column, gradients, BIAS + first + column, start)
 
 
 @kernel
@@ -145,8 +96,7 @@ def sparse_gradients(
     first: int,
     count: int,
     slopes: np.ndarray,
-    patterns: np.ndarray,
-    selectors: np.ndarray,
+    gates: np.ndarray,
     gradients: np.ndarray,
 ) -> None:
     """The gradients of the batch's sparse columns. Each one's cursor moves on to its first entry after the batch."""
@@ -159,17 +109,9 @@ def sparse_gradients(
             entry = begin
             while places[entry] < first + count:
                 row = np.uintp(places[entry] - first)
-                table, member = row // np.uintp(ROWS_PER_TABLE), row % np.uintp(ROWS_PER_TABLE)
-                own_table, adverse_table = zero_vectors()
-                own_table, adverse_table = _add_to_tables(
-                    own_table,
-                    adverse_table,
-                    at(patterns, (member, 0)),
-                    values[entry],
-                    slopes[CLASSIFIER, row],
-                    slopes[ADVERSARY, row],
-                )
-                own, adverse = _add_selected(own, adverse, own_table, adverse_table, at(selectors, (table, start)))
+                bit, value = _BITS[row % np.uintp(32)], values[entry] * _PER_BIT[row % np.uintp(32)]
+                own_term, adverse_term = value * slopes[CLASSIFIER, row], value * slopes[ADVERSARY, row]
+                own, adverse = _add_gated(own, adverse, at(gates, (row >> 5, start)), bit, own_term, adverse_term)
                 entry += np.uintp(1)
             _write_gradients(own, adverse, weights, column, gradients, slot, start)
         cursors[column] = entry

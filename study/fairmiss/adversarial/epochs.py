@@ -4,17 +4,22 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fairmiss.adversarial.layout import Entries, Features
+from fairmiss.adversarial.layout import Entries, Features, with_spare_line
+from fairmiss.adversarial.strips import LINE, Memory, Vector, at, copy_line, linewise
 from fairmiss.compiling import kernel
 
 _END_OF_COLUMN = np.iinfo(np.uint32).max
 
 
 class Epoch(NamedTuple):
-    """Columns go by their row in the weight matrix. Each waits in the queue of the next batch that holds it."""
+    """Columns go by their row in the weight matrix. Each waits in the queue of the next batch that holds it.
+
+    `positions` gives each entry of `by_row` its row's place in the order.
+    """
 
     order: np.ndarray
     by_row: Entries
+    positions: np.ndarray
     by_column: Entries
     cursors: np.ndarray
     queue_heads: np.ndarray
@@ -27,7 +32,8 @@ def allocate_epoch(features: Features, weight_rows: int, steps: int) -> Epoch:
     starts = np.concatenate([[0], np.cumsum(np.bincount(entries.places, minlength=weight_rows) + 1)])
     return Epoch(
         order=np.arange(len(features.dense), dtype=np.uint32),
-        by_row=Entries(*(np.zeros_like(part) for part in entries)),
+        by_row=Entries(*(with_spare_line(part, part.dtype) for part in entries)),
+        positions=with_spare_line(entries.places, np.uint32),
         by_column=Entries(
             starts.astype(np.uint32), np.full(starts[-1], _END_OF_COLUMN, np.uint32), np.zeros(starts[-1], np.float32)
         ),
@@ -43,21 +49,32 @@ def _rewind(epoch: Epoch) -> None:
         epoch.cursors[column] = epoch.by_column.starts[column]
 
 
+@linewise
+def _fill_line(target: Memory, value: Vector) -> None:
+    target.store(value)
+
+
 @kernel
 def lay_out(entries: Entries, epoch: Epoch) -> None:
     """Copy the entries in the epoch's order, by row and by column, and empty the queues."""
     _rewind(epoch)
-    filled = np.uintp(0)
+    _, places, values = epoch.by_row
+    filled = 0
     for position in range(len(epoch.order)):
         source = np.uintp(epoch.order[position])
-        for entry in range(entries.starts[source], entries.starts[source + np.uintp(1)]):
-            column, value = entries.places[entry], entries.values[entry]
-            epoch.by_row.places[filled], epoch.by_row.values[filled] = column, value
-            filled += np.uintp(1)
-            cursor = epoch.cursors[column]
-            epoch.by_column.places[cursor], epoch.by_column.values[cursor] = position, value
-            epoch.cursors[column] = cursor + 1
+        begin = entries.starts[source]
+        count = entries.starts[source + np.uintp(1)] - begin
+        # Whole lines, which the next row overwrites. A loop as long as the row would be mispredicted.
+        for offset in range(0, count | 1, LINE):
+            copy_line(at(entries.places, (begin + offset,)), at(places, (filled + offset,)))
+            copy_line(at(entries.values, (begin + offset,)), at(values, (filled + offset,)))
+            _fill_line(at(epoch.positions, (filled + offset,)), np.uint32(position))
+        filled += count
         epoch.by_row.starts[position + 1] = filled
+    for entry in range(len(places)):
+        cursor = epoch.cursors[places[entry]]
+        epoch.by_column.places[cursor], epoch.by_column.values[cursor] = epoch.positions[entry], values[entry]
+        epoch.cursors[places[entry]] = cursor + 1
     _rewind(epoch)
     for step in range(len(epoch.queue_heads)):
         epoch.queue_heads[step] = 0

@@ -6,39 +6,27 @@ of `gates[row // 32, unit]` holds it. The gates are all that the backward pass n
 
 import numpy as np
 
-from fairmiss.adversarial.layout import BIAS, OUTPUT, OUTPUT_BIAS, SCALARS, Entries, Features, aligned_zeros
-from fairmiss.adversarial.strips import LANES, WIDTH, Memory, Vector, at, stripwise, total, vectorwise
+from fairmiss.adversarial.batches import Batch, allocate_batch, gather
+from fairmiss.adversarial.flags import Flags, code_flags, tabulate_flags
+from fairmiss.adversarial.layout import BIAS, OUTPUT, OUTPUT_BIAS, SCALARS, Entries, Features
+from fairmiss.adversarial.strips import (
+    WIDTH,
+    Memory,
+    Vector,
+    at,
+    folding,
+    load_strips,
+    load_vectors,
+    store_strips,
+    store_vectors,
+    stripwise,
+    total,
+)
 from fairmiss.compiling import entry_point, inlined, kernel
 
 _SCORING_BATCH = 128
 # The weights of this many dense columns stay in the first-level cache while every row passes over them.
 _BLOCK = 36
-
-
-@vectorwise
-def _copy(source: Memory, target: Memory, count: Vector) -> None:
-    target.copy(source, count)
-
-
-@kernel
-def gather(dense: np.ndarray, order: np.ndarray, first: int, count: int, batch: np.ndarray) -> None:
-    """Copy a batch's dense columns. The batch's first column stays 1, for the bias."""
-    columns = dense.shape[1]
-    for row in range(count):
-        source = order[np.uintp(first + row)]
-        for offset in range(0, columns, LANES):
-            _copy(at(dense, (source, offset)), at(batch, (row, offset + 1)), np.int32(columns - offset))
-
-
-@stripwise
-def _load_pair(above: Memory, below: Memory) -> tuple[Vector, Vector]:
-    return above.load(), below.load()
-
-
-@stripwise
-def _store_pair(upper: Vector, lower: Vector, above: Memory, below: Memory) -> None:
-    above.store(upper)
-    below.store(lower)
 
 
 @stripwise
@@ -52,28 +40,47 @@ def _add_entry(row: Vector, other: Vector, weights: Memory, value: Vector) -> tu
     return row + weights.load() * value, other
 
 
-@stripwise
+@folding
 def _activate(
-    upper: Vector, lower: Vector, upper_bit: Vector, lower_bit: Vector, kept: Memory, gates: Memory, output: Memory
+    upper_logit: Vector,
+    lower_logit: Vector,
+    upper: Vector,
+    lower: Vector,
+    upper_bit: Vector,
+    lower_bit: Vector,
+    kept: Memory,
+    gates: Memory,
+    output: Memory,
 ) -> tuple[Vector, Vector]:
     keeps, word, weight = kept.load(), gates.load(), output.load()
     upper_open, lower_open = keeps.has(upper_bit) & upper.is_positive(), keeps.has(lower_bit) & lower.is_positive()
     word = (word | upper_bit).where(upper_open, word)
     gates.store((word | lower_bit).where(lower_open, word))
-    return (upper * weight).where(upper_open), (lower * weight).where(lower_open)
+    return upper_logit + upper.where(upper_open) * weight, lower_logit + lower.where(lower_open) * weight
+
+
+@stripwise
+def _add_pair(upper: Vector, lower: Vector, above: Memory, below: Memory) -> tuple[Vector, Vector]:
+    return upper + above.load(), lower + below.load()
+
+
+@inlined
+def _flag_sum(batch: Batch, row: int, code: int) -> Memory:
+    return at(batch.flag_sums, (batch.choices[np.uintp(row), np.uintp(code)], 0))
 
 
 @inlined
 def _add_block(
-    weights: np.ndarray, batch: np.ndarray, partial_sums: np.ndarray, top: int, start: int, begin: int, end: int
+    weights: np.ndarray, batch: Batch, numbers: np.ndarray, top: int, start: int, begin: int
 ) -> tuple[Vector, Vector]:
-    """A pair of rows' sums up to the dense column `end`, going on from those up to `begin`."""
-    above = below = at(weights, (BIAS, start))
-    if begin > 1:
-        above, below = at(partial_sums, (top, 0)), at(partial_sums, (top + 1, 0))
-    upper, lower = _load_pair(above, below)
-    for column in range(begin, end):
-        top_value, bottom_value = batch[np.uintp(top), np.uintp(column)], batch[np.uintp(top + 1), np.uintp(column)]
+    """Two rows' sums over the block of numbers from `begin`, added to the block before, or else to the first code."""
+    above, below = _flag_sum(batch, top, 0), _flag_sum(batch, top + 1, 0)
+    if begin:
+        above, below = at(batch.partial_sums, (top, 0)), at(batch.partial_sums, (top + 1, 0))
+    upper, lower = load_strips(above, below)
+    for index in range(begin, min(begin + _BLOCK, len(numbers))):
+        column = numbers[np.uintp(index)]
+        top_value, bottom_value = batch.dense[np.uintp(top), column], batch.dense[np.uintp(top + 1), column]
         upper, lower = _add_column(upper, lower, at(weights, (BIAS + column, start)), top_value, bottom_value)
     return upper, lower
 
@@ -81,66 +88,81 @@ def _add_block(
 @kernel
 def forward(
     weights: np.ndarray,
-    batch: np.ndarray,
+    dense: np.ndarray,
+    flags: Flags,
     entries: Entries,
+    order: np.ndarray,
     first: int,
     count: int,
     kept: np.ndarray,
     scale: np.float32,
-    partial_sums: np.ndarray,
-    gates: np.ndarray,
-    logits: np.ndarray,
+    batch: Batch,
 ) -> None:
-    """Fill `logits` and `gates`. `kept` has dropout's bits. Rows go in pairs, which share each load of a weight."""
-    starts, places, values = entries
-    logits.fill(weights[SCALARS, OUTPUT_BIAS])
-    gates.fill(0)
+    """Fill `batch` for `count` rows of the order, which `entries` already follow. `kept` has dropout's bits.
+
+    Rows go in pairs, which share each load of a weight.
+    """
+    numbers, (starts, places, values) = flags.numbers, entries
+    gather(dense, flags.codes, order, first, count, batch)
+    batch.gates.fill(0)
+    batch.partial_logits.fill(0)
     for start in range(0, weights.shape[1], WIDTH):
-        begin = 1
-        while begin + _BLOCK < batch.shape[1]:
+        tabulate_flags(weights, flags.columns, start, batch.flag_sums)
+        begin = 0
+        while begin + _BLOCK < len(numbers):
             for top in range(0, count, 2):
-                upper, lower = _add_block(weights, batch, partial_sums, top, start, begin, begin + _BLOCK)
-                _store_pair(upper, lower, at(partial_sums, (top, 0)), at(partial_sums, (top + 1, 0)))
+                upper, lower = _add_block(weights, batch, numbers, top, start, begin)
+                store_strips(upper, lower, at(batch.partial_sums, (top, 0)), at(batch.partial_sums, (top + 1, 0)))
             begin += _BLOCK
         for top in range(0, count, 2):
-            upper, lower = _add_block(weights, batch, partial_sums, top, start, begin, batch.shape[1])
+            upper, lower = _add_block(weights, batch, numbers, top, start, begin)
+            for code in range(1, batch.choices.shape[1]):
+                upper, lower = _add_pair(upper, lower, _flag_sum(batch, top, code), _flag_sum(batch, top + 1, code))
             middle = starts[np.uintp(first + top + 1)]
             for entry in range(starts[np.uintp(first + top)], middle):
                 upper, lower = _add_entry(upper, lower, at(weights, (places[entry], start)), values[entry])
             for entry in range(middle, starts[np.uintp(first + min(top + 2, count))]):
                 lower, upper = _add_entry(lower, upper, at(weights, (places[entry], start)), values[entry])
 
+            above, below = at(batch.partial_logits, (top, 0)), at(batch.partial_logits, (top + 1, 0))
+            upper_logit, lower_logit = load_vectors(above, below)
             word, bit = (top >> 5, start), np.uint32(1 << (top & 31))
-            output = at(weights, (OUTPUT, start))
-            upper, lower = _activate(upper, lower, bit, np.uint32(2 * bit), at(kept, word), at(gates, word), output)
-            logits[np.uintp(top)] += scale * total(upper)
-            logits[np.uintp(top + 1)] += scale * total(lower)
+            keeps, gates, output = at(kept, word), at(batch.gates, word), at(weights, (OUTPUT, start))
+            upper_logit, lower_logit = _activate(
+                upper_logit, lower_logit, upper, lower, bit, np.uint32(2 * bit), keeps, gates, output
+            )
+            store_vectors(upper_logit, lower_logit, above, below)
+    for top in range(0, count, 2):
+        upper_logit, lower_logit = load_vectors(
+            at(batch.partial_logits, (top, 0)), at(batch.partial_logits, (top + 1, 0))
+        )
+        batch.logits[np.uintp(top)] = weights[SCALARS, OUTPUT_BIAS] + scale * total(upper_logit)
+        batch.logits[np.uintp(top + 1)] = weights[SCALARS, OUTPUT_BIAS] + scale * total(lower_logit)
 
 
 @entry_point
 def _score(
     weights: np.ndarray,
     features: Features,
+    flags: Flags,
     order: np.ndarray,
-    batch: np.ndarray,
     kept: np.ndarray,
-    partial_sums: np.ndarray,
-    gates: np.ndarray,
+    batch: Batch,
     logits: np.ndarray,
 ) -> None:
-    for block in range(len(logits)):
-        first = block * len(batch)
-        count = min(len(batch), len(order) - first)
-        gather(features.dense, order, first, count, batch)
-        forward(weights, batch, features.entries, first, count, kept, np.float32(1), partial_sums, gates, logits[block])
+    for first in range(0, len(order), _SCORING_BATCH):
+        count = min(_SCORING_BATCH, len(order) - first)
+        forward(weights, features.dense, flags, features.entries, order, first, count, kept, np.float32(1), batch)
+        for row in range(count):
+            logits[first + row] = batch.logits[row]
 
 
 def compute_logits(weights: np.ndarray, features: Features) -> np.ndarray:
     """Every row's logit, with no dropout."""
     rows, columns = features.dense.shape
-    batch = np.ones((_SCORING_BATCH, columns + 1), np.float32)
-    logits = np.empty((-(-rows // _SCORING_BATCH), _SCORING_BATCH), np.float32)
-    kept = np.full((_SCORING_BATCH // 32, weights.shape[1]), 0xFFFFFFFF, np.uint32)
-    order, partial_sums = np.arange(rows, dtype=np.uint32), aligned_zeros(_SCORING_BATCH, WIDTH)
-    _score(weights, features, order, batch, kept, partial_sums, np.empty_like(kept), logits)
-    return logits.ravel()[:rows]
+    # No column counts as a flag, so that not even a row's rounding depends on the rows scored with it.
+    flags = code_flags(features.dense, np.zeros(columns, bool))
+    batch = allocate_batch(features.dense, flags, _SCORING_BATCH, weights.shape[1])
+    order, logits = np.arange(rows, dtype=np.uint32), np.empty(rows, np.float32)
+    _score(weights, features, flags, order, np.full_like(batch.gates, 0xFFFFFFFF), batch, logits)
+    return logits

@@ -5,15 +5,19 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from fairmiss.adversarial.strips import WIDTH
+from fairmiss.adversarial.strips import LINE, WIDTH
 
 # All weights are rows of one matrix with a column for each hidden unit, so that one Adam update serves them all.
 SCALARS, OUTPUT, BIAS, FIRST_FEATURE = range(4)
 # Places in the row of scalars. The adversary has three weights.
 OUTPUT_BIAS, SHARPNESS, ADVERSARY_BIAS, ADVERSARY_WEIGHTS = range(4)
 
-#: A column with fewer non-zero values than this share costs less as a list of entries.
-DENSE_SHARE = 0.3
+#: The backward pass takes this many dense columns at once. The bias is the first of them.
+COLUMNS = LINE // 2
+# A group of that many dense columns costs about as much as this many sparse entries in each row.
+_ENTRIES_PER_GROUP = 1.8
+# A rarer column is cheaper as entries even where a group has room for it.
+_RARE_SHARE = 0.1
 
 
 class Weights(NamedTuple):
@@ -37,23 +41,38 @@ class Entries(NamedTuple):
 
 
 class Features(NamedTuple):
-    """The dense columns as a block, and the others by row. An entry's place is its row in the weight matrix."""
+    """A column of ones and the dense columns as a block, and the others by row.
+
+    An entry's place is its row in the weight matrix.
+    """
 
     dense: np.ndarray
     entries: Entries
 
 
 def aligned_zeros(rows: int, columns: int, dtype: Any = np.float32) -> np.ndarray:
-    """Zeros that start on a cache line: a vector that straddles two lines loads at half speed."""
+    """Zeros that start on a cache line: a vector that straddles two lines loads at half speed.
+
+    A spare line follows them, so a whole line may be read or written from any element.
+    """
     size = rows * columns * np.dtype(dtype).itemsize
-    raw = np.zeros(size + 64, np.uint8)
+    raw = np.zeros(size + 128, np.uint8)
     return raw[-raw.ctypes.data % 64 :][:size].view(dtype).reshape(rows, columns)
 
 
+def with_spare_line(values: np.ndarray, dtype: Any) -> np.ndarray:
+    copy = aligned_zeros(1, len(values), dtype)[0]
+    copy[:] = values
+    return copy
+
+
 def find_dense_columns(X: Any) -> np.ndarray:
-    """Mark the columns that are not one-hot or otherwise mostly zero."""
+    """Mark the fullest columns, for as long as a group of them costs less than its entries would."""
     counts = np.bincount(X.indices, minlength=X.shape[1]) if sparse.issparse(X) else (X != 0).sum(0, dtype=np.int32)
-    return counts >= DENSE_SHARE * X.shape[0]
+    shares = counts / X.shape[0]
+    groups = (1 + np.argsort(np.argsort(-shares, kind="stable"))) // COLUMNS
+    pays = np.bincount(groups, shares)[groups] >= _ENTRIES_PER_GROUP
+    return (pays | (groups == 0)) & (shares >= _RARE_SHARE)
 
 
 def pack_features(X: Any, is_dense: np.ndarray) -> Features:
@@ -66,7 +85,10 @@ def pack_features(X: Any, is_dense: np.ndarray) -> Features:
         dense = X.compress(is_dense, axis=1)
         starts = np.cumsum(np.bincount(rows + 1, minlength=len(X) + 1))
         places, values = _feature_rows(is_dense)[columns], X[rows, columns]
-    return Features(np.ascontiguousarray(dense), Entries(starts.astype(np.uint32), places.astype(np.uint32), values))
+    block = aligned_zeros(len(dense), 1 + dense.shape[1])
+    block[:, 0], block[:, 1:] = 1, dense
+    places, values = with_spare_line(places, np.uint32), with_spare_line(values, np.float32)
+    return Features(block, Entries(starts.astype(np.uint32), places, values))
 
 
 def _feature_rows(is_dense: np.ndarray) -> np.ndarray:

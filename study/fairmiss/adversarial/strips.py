@@ -4,7 +4,8 @@ A *strip* is as many float32 hidden units as fit, twice over, in this processor'
 keeps running sums in memory; a strip keeps them in registers, which is most of the engine's speed.
 
 A function under `@stripwise` says what happens to one vector. It runs at compile time, once for each vector of the
-strip, and its operators emit LLVM's portable vector instructions. Only `Vector.look_up` is particular to a processor.
+strip, and its operators emit LLVM's portable vector instructions.
+A *line* is 16 floats, the size of a cache line, which LLVM splits into as many vectors as it takes.
 """
 
 import inspect
@@ -20,17 +21,17 @@ from numba.core.registry import cpu_target
 from numba.extending import intrinsic, models, register_model
 
 _FEATURES = cpu_target.target_context.codegen().magic_tuple()[2].split(",")
-HAS_LOOK_UP = "+avx512f" in _FEATURES
-if HAS_LOOK_UP:
+if "+avx512f" in _FEATURES:
     LANES, _VECTORS = 16, 13
 elif "+avx2" in _FEATURES:
     LANES, _VECTORS = 8, 5
 else:
     LANES, _VECTORS = 4, (10 if platform.machine().lower() in ("arm64", "aarch64") else 5)
 WIDTH = LANES * _VECTORS
+LINE = 16
 
 _INT = ir.IntType(32)
-_FLOATS, _INTS = ir.VectorType(ir.FloatType(), LANES), ir.VectorType(_INT, LANES)
+_FLOATS = ir.VectorType(ir.FloatType(), LANES)
 _FUSABLE = ("contract", "nsz")
 
 
@@ -57,7 +58,6 @@ class Vector:
     __truediv__ = partialmethod(_emit, "fdiv")
     __and__ = partialmethod(_emit, "and_")
     __or__ = partialmethod(_emit, "or_")
-    __rshift__ = partialmethod(_emit, "lshr")
 
     def is_positive(self) -> "Vector":
         return Vector(self.builder, self.builder.fcmp_ordered(">", self.value, self._operand(0)))
@@ -74,18 +74,27 @@ class Vector:
     def as_floats(self) -> "Vector":
         return Vector(self.builder, self.builder.sitofp(self.value, _FLOATS))
 
-    def look_up(self, indices: "Vector") -> "Vector":
-        """For each index, the lane that its lowest four bits name."""
-        name = "llvm.x86.avx512.permvar.sf.512"
-        return Vector(self.builder, _call(self.builder, name, _FLOATS, self.value, indices.value))
+    def mix(self, other: "Vector", lanes: list[int]) -> "Vector":
+        """The named lanes of this vector followed by the other."""
+        chosen = ir.Constant(ir.VectorType(_INT, len(lanes)), lanes)
+        return Vector(self.builder, self.builder.shuffle_vector(self.value, other.value, chosen))
 
 
 class Memory:
     """The place of one vector in a matrix."""
 
-    def __init__(self, builder: Any, first: Any, element: Any, position: int) -> None:
-        self.builder, self.kind = builder, ir.VectorType(element, LANES)
-        self.address = builder.gep(builder.bitcast(first, self.kind.as_pointer()), [_INT(position)])
+    def __init__(self, builder: Any, first: Any, lanes: int) -> None:
+        self.builder, self.first, self.lanes = builder, first, lanes
+        self.address = builder.bitcast(first, ir.VectorType(first.type.pointee, lanes).as_pointer())
+
+    def __add__(self, elements: int) -> "Memory":
+        return Memory(self.builder, self.builder.gep(self.first, [_INT(elements)]), self.lanes)
+
+    def choose(self, word: "Memory", first_bit: int) -> "Memory":
+        """Of the 16 vectors from here on, the one that four bits of a 32-bit word name."""
+        builder = self.builder
+        index = builder.and_(builder.lshr(builder.load(word.first), _INT(first_bit)), _INT(15))
+        return Memory(builder, builder.gep(self.first, [builder.mul(index, _INT(self.lanes))]), self.lanes)
 
     def load(self) -> Vector:
         return Vector(self.builder, self.builder.load(self.address, align=4))
@@ -95,21 +104,6 @@ class Memory:
 
     def add(self, vector: Vector) -> None:
         self.store(self.load() + vector)
-
-    def copy(self, source: "Memory", count: Vector) -> None:
-        """Copy the first `count` floats, and touch no memory beyond them."""
-        builder = self.builder
-        mask = builder.icmp_signed("<", ir.Constant(_INTS, list(range(LANES))), count.value)
-        values = _call(
-            builder,
-            f"llvm.masked.load.v{LANES}f32.p0",
-            _FLOATS,
-            source.address,
-            _INT(4),
-            mask,
-            ir.Constant(_FLOATS, None),
-        )
-        _call(builder, f"llvm.masked.store.v{LANES}f32.p0", ir.VoidType(), values, self.address, _INT(4), mask)
 
 
 class _Vectors(types.Type):
@@ -124,22 +118,27 @@ class _VectorsModel(models.PrimitiveModel):
         super().__init__(manager, kind, ir.ArrayType(_FLOATS, kind.count))
 
 
-def _argument_at(context: Any, builder: Any, kind: Any, value: Any, position: int) -> Vector | Memory:
+def _argument_at(builder: Any, kind: Any, value: Any, position: int, lanes: int) -> Vector | Memory:
     if isinstance(kind, types.CPointer):
-        return Memory(builder, value, context.get_data_type(kind.dtype), position)
+        return Memory(builder, value, lanes) + position * lanes
     if isinstance(kind, _Vectors):
         return Vector(builder, builder.extract_value(value, position % kind.count))
-    first = builder.insert_element(ir.Constant(ir.VectorType(value.type, LANES), None), value, _INT(0))
-    return Vector(builder, builder.shuffle_vector(first, first, ir.Constant(_INTS, None)))
+    first = Vector(builder, builder.insert_element(ir.Constant(ir.VectorType(value.type, 1), None), value, _INT(0)))
+    return first.mix(first, [0] * lanes)
 
 
-def _unrolled(function: Callable[..., Any], count: int) -> Any:
+def _unrolled(function: Callable[..., Any], count: int, lanes: int = LANES, folds: bool = False) -> Any:
     returns_pair = bool(get_args(inspect.signature(function).return_annotation))
-    result = types.UniTuple(_Vectors(count), 2) if returns_pair else types.none
+    result = types.UniTuple(_Vectors(1 if folds else count), 2) if returns_pair else types.none
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         arguments = list(zip(signature.args, values, strict=True))
-        pairs = [function(*(_argument_at(context, builder, *each, at) for each in arguments)) for at in range(count)]
+        pairs: list[Any] = []
+        for position in range(count):
+            given = [_argument_at(builder, *each, position, lanes) for each in arguments]
+            if folds and pairs:
+                given[:2] = pairs.pop()
+            pairs.append(function(*given))
         if not returns_pair:
             return context.get_dummy_value()
         halves = [cgutils.pack_array(builder, [pair[half].value for pair in pairs]) for half in range(2)]
@@ -168,6 +167,34 @@ def vectorwise(function: Callable[..., Any]) -> Any:
     return _unrolled(function, 1)
 
 
+def folding(function: Callable[..., Any]) -> Any:
+    """As `stripwise`, but each pair returned is the next vector's first two arguments. The last is the result."""
+    return _unrolled(function, _VECTORS, folds=True)
+
+
+def linewise(function: Callable[..., Any]) -> Any:
+    """As `stripwise`, for one line. The function returns nothing."""
+    return _unrolled(function, 1, LINE)
+
+
+def _load_pair(first: Memory, second: Memory) -> tuple[Vector, Vector]:
+    return first.load(), second.load()
+
+
+def _store_pair(upper: Vector, lower: Vector, first: Memory, second: Memory) -> None:
+    first.store(upper)
+    second.store(lower)
+
+
+load_strips, load_vectors = stripwise(_load_pair), vectorwise(_load_pair)
+store_strips, store_vectors = stripwise(_store_pair), vectorwise(_store_pair)
+
+
+@linewise
+def copy_line(source: Memory, target: Memory) -> None:
+    target.store(source.load())
+
+
 @intrinsic
 def at(typing: Any, array: Any, index: Any) -> Any:
     """The address of an element. Nothing is checked, and the array's last axis must be contiguous."""
@@ -182,12 +209,10 @@ def at(typing: Any, array: Any, index: Any) -> Any:
     return types.CPointer(array.dtype)(array, index), generate
 
 
-def _zero_pair(count: int) -> Any:
-    result = types.UniTuple(_Vectors(count), 2)
-    return intrinsic(lambda typing: (result(), lambda context, *_: context.get_constant_null(result)))
-
-
-zero_strips, zero_vectors = _zero_pair(_VECTORS), _zero_pair(1)
+@intrinsic
+def zero_strips(typing: Any) -> Any:
+    result = types.UniTuple(_Vectors(_VECTORS), 2)
+    return result(), lambda context, *_: context.get_constant_null(result)
 
 
 @intrinsic

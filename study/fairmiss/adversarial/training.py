@@ -5,42 +5,34 @@ from typing import NamedTuple
 import numpy as np
 
 from fairmiss.adversarial.adam import Schedule, advance, schedule
-from fairmiss.adversarial.backward import (
-    ROWS_PER_TABLE,
-    SELECTOR_TYPE,
-    dense_gradients,
-    projection,
-    sparse_gradients,
-    subset_patterns,
-)
+from fairmiss.adversarial.backward import dense_gradients, projection, sparse_gradients
+from fairmiss.adversarial.batches import Batch, allocate_batch
 from fairmiss.adversarial.epochs import Epoch, allocate_epoch, dequeue, enqueue, lay_out
-from fairmiss.adversarial.forward import forward, gather
+from fairmiss.adversarial.flags import Flags, code_flags, find_flags
+from fairmiss.adversarial.forward import forward
 from fairmiss.adversarial.layout import BIAS, FIRST_FEATURE, SCALARS, Features, Weights, aligned_zeros
 from fairmiss.adversarial.losses import loss_slopes
 from fairmiss.adversarial.randomness import KEEP_PLACES, draw_dropout, shuffle
 from fairmiss.adversarial.settings import Settings
-from fairmiss.adversarial.strips import WIDTH
+from fairmiss.adversarial.subsets import ROWS, Subsets, allocate_subsets
 from fairmiss.compiling import entry_point
 
 
 class Workspace(NamedTuple):
-    """All that training writes, but for the weights."""
+    """All that training writes, but for the weights, and the table's flags."""
 
     epoch: Epoch
     moments: np.ndarray
     gradients: np.ndarray
     rows: np.ndarray
-    batch: np.ndarray
+    flags: Flags
+    batch: Batch
     targets: np.ndarray
-    logits: np.ndarray
     slopes: np.ndarray
-    gates: np.ndarray
     kept: np.ndarray
     kept_words: np.ndarray
     real_units: np.ndarray
-    patterns: np.ndarray
-    selectors: np.ndarray
-    partial_sums: np.ndarray
+    subsets: Subsets
     shuffle_state: np.ndarray
     dropout_states: np.ndarray
 
@@ -82,8 +74,8 @@ def _allocate(
 ) -> Workspace:
     weight_rows, width = weights.shape
     words = -(-settings.batch_size // 32)
-    batch = np.zeros((words * 32, features.dense.shape[1] + 1), np.float32)
-    batch[:, 0] = 1
+    padded = -(-settings.batch_size // ROWS) * ROWS
+    flags = code_flags(features.dense, find_flags(features.dense))
     kept = aligned_zeros(words, width, np.uint32)
     real_units = np.zeros_like(kept)
     real_units[:, : settings.units] = 0xFFFFFFFF
@@ -96,17 +88,14 @@ def _allocate(
         moments=aligned_zeros(2 * weight_rows, width).reshape(2, weight_rows, width),
         gradients=aligned_zeros(2 * weight_rows, width).reshape(2, weight_rows, width),
         rows=np.arange(weight_rows, dtype=np.uint32),
-        batch=batch,
-        targets=np.zeros((3, len(batch)), np.float32),
-        logits=np.zeros(len(batch), np.float32),
-        slopes=np.zeros((2, len(batch)), np.float32),
-        gates=aligned_zeros(words, width, np.uint32),
+        flags=flags,
+        batch=allocate_batch(features.dense, flags, padded, width),
+        targets=np.zeros((3, padded), np.float32),
+        slopes=aligned_zeros(2, padded),
         kept=kept,
         kept_words=kept.reshape(-1).view(np.uint64),
         real_units=real_units.reshape(-1).view(np.uint64),
-        patterns=subset_patterns(),
-        selectors=aligned_zeros(-(-settings.batch_size // ROWS_PER_TABLE), width, SELECTOR_TYPE),
-        partial_sums=aligned_zeros(len(batch), WIDTH),
+        subsets=allocate_subsets(width),
         shuffle_state=generator.integers(1, 2**64, 2, np.uint64),
         dropout_states=dropout_states.reshape(2, -1),
     )
@@ -117,8 +106,9 @@ def _train(
     weights: np.ndarray, features: Features, targets: np.ndarray, settings: Settings, plan: Schedule, work: Workspace
 ) -> None:
     epoch, moments, gradients, rows, size = work.epoch, work.moments, work.gradients, work.rows, settings.batch_size
-    steps = len(targets) // size
-    first_sparse = FIRST_FEATURE + features.dense.shape[1]
+    batch, steps = work.batch, len(targets) // size
+    columns = features.dense.shape[1]
+    first_sparse = BIAS + columns
     keep = round(settings.keep_probability * 2**KEEP_PLACES)
     scale, zero, one = np.float32(1 / settings.keep_probability), np.float32(0), np.float32(1)
 
@@ -132,28 +122,18 @@ def _train(
 
         for step in range(steps):
             first = step * size
-            gather(features.dense, epoch.order, first, size, work.batch)
             for member in range(size):
                 source = epoch.order[np.uintp(first + member)]
                 work.targets[0, member], work.targets[1, member] = targets[source, 0], targets[source, 1]
                 work.targets[2, member] = targets[source, 2]
             draw_dropout(work.kept_words, work.dropout_states, work.real_units, keep)
             forward(
-                weights,
-                work.batch,
-                epoch.by_row,
-                first,
-                size,
-                work.kept,
-                scale,
-                work.partial_sums,
-                work.gates,
-                work.logits,
+                weights, features.dense, work.flags, epoch.by_row, epoch.order, first, size, work.kept, scale, batch
             )
-            loss_slopes(weights, work.logits, work.targets, size, settings.debias, scale, work.slopes, gradients)
+            loss_slopes(weights, batch.logits, work.targets, size, settings.debias, scale, work.slopes, gradients)
 
             slots = dequeue(epoch, step, rows, first_sparse)
-            dense_gradients(weights, work.batch, work.slopes, work.gates, work.patterns, work.selectors, gradients)
+            dense_gradients(weights, batch.dense, columns, work.slopes, batch.gates, work.subsets, gradients)
             sparse_gradients(
                 weights,
                 epoch.by_column,
@@ -164,8 +144,7 @@ def _train(
                 first,
                 size,
                 work.slopes,
-                work.patterns,
-                work.selectors,
+                batch.gates,
                 gradients,
             )
 
