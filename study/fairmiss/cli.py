@@ -1,5 +1,6 @@
 """The command line. It alone imports both packages, and each only when a command needs it."""
 
+import gc
 import json
 import sys
 from collections.abc import Callable, Iterator
@@ -152,7 +153,7 @@ def report(
     imputer: Shown = None,
     model: Shown = None,
 ) -> None:
-    """Write the page, figures and tables from a cube, or another command's .nc file, alone."""
+    """Write the page, figures and tables from a .nc file alone."""
     import fairmiss_analysis
 
     with _exit_status(fairmiss_analysis.CubeError):
@@ -195,6 +196,7 @@ def _refresh_report(result_file: Path, page: Path) -> None:
 
 
 def main() -> None:
+    gc.set_threshold(50_000)  # Imports make many lasting objects and no garbage.
     for stream in (sys.stdout, sys.stderr):  # A name that the terminal cannot show must not end a run.
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     app(sys.argv[1:] or ["demo"], prog_name="fairmiss")

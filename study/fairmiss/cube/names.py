@@ -1,21 +1,11 @@
 """The cube's variables and coordinates, in words."""
 
+from fairmiss.cube.metrics import METRICS
+
 LONG_NAMES = {
-    "accuracy": "accuracy",
-    "balanced_accuracy": "balanced accuracy",
-    "precision": "precision",
-    "recall": "recall",
-    "f1": "F1 score",
+    **{name: metric.long_name for name, metric in METRICS.items()},
     "roc_auc": "area under the ROC curve",
     "brier": "Brier score",
-    "selection_rate": "selection rate",
-    "statistical_parity_difference": "statistical parity difference",
-    "disparate_impact": "disparate impact",
-    "equal_opportunity_difference": "equal opportunity difference",
-    "false_positive_rate_difference": "false positive rate difference",
-    "average_odds_difference": "average odds difference",
-    "equalized_odds_difference": "equalized odds difference",
-    "predictive_parity_difference": "predictive parity difference",
     "confusion": "test rows by outcome, where positive means favourable",
     "level_confusion": "test rows of each level, intersection and slice, by outcome",
     "group_roc_auc": "area under the ROC curve within the group",

@@ -12,11 +12,11 @@ _LIBRARIES = ("fairmiss", "numpy", "scipy", "pandas", "scikit-learn", "numba")
 def library_versions(workload: Workload) -> dict[str, str]:
     """The versions of what can change the numbers."""
     names = set(_LIBRARIES)
-    for model in workload.models.values():
-        if model.params.get("engine") == "tensorflow":
+    for method in [*workload.imputers.values(), *workload.models.values()]:
+        if method.params.get("engine") == "tensorflow":
             names |= {"aif360", "tensorflow"}
-        if not model.built_in:
-            names.add((model.use if isinstance(model.use, str) else type(model.use).__module__).partition(".")[0])
+        if not method.built_in:
+            names.add((method.use if isinstance(method.use, str) else type(method.use).__module__).partition(".")[0])
     versions = {"python": platform.python_version()}
     for name in sorted(names):
         with suppress(metadata.PackageNotFoundError, ValueError):  # The user's own module has none.
