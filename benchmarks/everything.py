@@ -91,7 +91,7 @@ def timed(context, key, side, given, clock):
     try:
         if (first := mine.recv()) != "started":
             return first
-        # AIF360 has an interpreter of its own, which keeps to the limit itself, and whose memory is mostly TensorFlow's.
+        # AIF360 has an interpreter of its own, which keeps the limit itself, and whose memory is mostly imports.
         is_aif360 = (key[0], side) == ("mitigator", "peer")
         limit = math.inf if is_aif360 else given.limit + CASES[key].start_up
         deadline = read(clock, process) + limit
