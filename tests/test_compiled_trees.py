@@ -58,11 +58,18 @@ def test_so_do_those_with_weights(kind):
     assert bool(both(*table(1200, 0), 1200, weights, early_stopping=True, max_bins=60).trees_) == IS_RECENT
 
 
-@pytest.mark.parametrize(
-    ("rows", "params"), [(500, {}), (300, {"class_weight": "balanced"}), (300, {"max_leaf_nodes": None})]
-)
-def test_holes_in_training_and_rarer_settings_go_to_scikit_learn(rows, params):
-    assert both(*table(300, 0), rows, max_iter=5, **params).trees_ is None
+@pytest.mark.parametrize("seed", range(3))
+def test_so_do_those_with_holes_in_training(seed):
+    X, y = table(1500, seed)
+    random = np.random.default_rng(seed)
+    X[:, :5][random.random((len(X), 5)) < np.where(y == "yes", 0.3, 0.1)[:, None]] = np.nan
+    weights = random.random(1500) if seed == 2 else None
+    assert bool(both(X, y, 1500, weights, max_iter=25, max_bins=[255, 7, 30][seed]).trees_) == IS_RECENT
+
+
+@pytest.mark.parametrize("params", [{"class_weight": "balanced"}, {"max_leaf_nodes": None}])
+def test_rarer_settings_go_to_scikit_learn(params):
+    assert both(*table(300, 0), 300, max_iter=5, **params).trees_ is None
 
 
 @pytest.mark.parametrize("kind", [Tree, Forest])

@@ -12,8 +12,10 @@ from sklearn.utils.fixes import parse_version
 IS_RECENT = parse_version(sklearn.__version__).release >= (1, 9)
 
 
-def is_plain_fit(estimator: Any, understood: Collection[str], X: Any, y: Any, weights: Any) -> bool:
-    """Two classes, an array with no holes, sound weights, and defaults for all but the understood parameters."""
+def is_plain_fit(
+    estimator: Any, understood: Collection[str], X: Any, y: Any, weights: Any, takes_holes: bool = False
+) -> bool:
+    """Two classes, an array of floats, sound weights, and defaults for all but the understood parameters."""
     kind: type = type(estimator)
     others = (
         (getattr(estimator, name), default) for name, default in _defaults(kind).items() if name not in understood
@@ -23,7 +25,7 @@ def is_plain_fit(estimator: Any, understood: Collection[str], X: Any, y: Any, we
         and all(type(value) is type(default) and value == default for value, default in others)
         and isinstance(X, np.ndarray)
         and X.dtype.kind == "f"
-        and np.isfinite(X.sum())
+        and (np.isfinite(X.sum()) or (takes_holes and not np.isinf(X).any()))
         and np.ndim(y) == 1
         and len(np.unique(y)) == 2
         and (weights is None or (np.shape(weights) == np.shape(y) and 0 <= np.min(weights) < np.sum(weights) < np.inf))

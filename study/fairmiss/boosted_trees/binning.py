@@ -1,9 +1,11 @@
 """Cutting each column into at most 255 bins, where scikit-learn 1.9 and later cut it."""
 
+from functools import lru_cache
+
 import numpy as np
 
 from fairmiss.compiling import entry_point
-from fairmiss.stages.encoding import observed_values
+from fairmiss.stages.encoding import columns_of
 
 MISSING = 255
 _MOST_ROWS = 200_000
@@ -16,23 +18,35 @@ def find_cuts(X: np.ndarray, rows: np.ndarray, weights: np.ndarray | None, max_b
         rows, weights = np.random.RandomState(seed).choice(rows, _MOST_ROWS, p=chances), None
     if weights is not None:
         rows, weights = rows[weights != 0], weights[weights != 0]
-    percentiles = np.linspace(0, 100, max_bins + 1)[1:-1]
-    places = np.percentile(np.arange(len(rows)), percentiles, method="averaged_inverted_cdf")
-    below, above = np.floor(places).astype(int), np.ceil(places).astype(int)
     cuts = np.full((X.shape[1], MISSING + 1), np.inf)
-    for own, cells in zip(cuts, observed_values(X), strict=True):
-        column = cells[rows]
-        ordered = np.sort(column)
-        distinct = ordered[np.append(True, ordered[1:] != ordered[:-1])]
-        if len(distinct) <= max_bins:
-            found = (distinct[:-1] + distinct[1:]) / 2
-        elif weights is None:
-            found = ordered[above] - (ordered[above] - ordered[below]) / 2
-        else:
-            found = _weighted_percentiles(ordered, weights[np.argsort(column)], percentiles)
-        found = np.unique(found)
+    for own, column in zip(cuts, columns_of(X), strict=True):
+        found = np.unique(_cut(column[rows], weights, max_bins))
         own[: len(found)] = found
     return cuts
+
+
+def _cut(cells: np.ndarray, weights: np.ndarray | None, max_bins: int) -> np.ndarray:
+    ordered = np.sort(cells)
+    ordered = ordered[: np.searchsorted(ordered, np.nan)]
+    steps = np.flatnonzero(ordered[1:] != ordered[:-1])
+    if len(steps) < max_bins:
+        return (ordered[steps] + ordered[steps + 1]) / 2
+    if weights is not None:
+        is_seen = ~np.isnan(cells)
+        return _weighted_percentiles(ordered, weights[is_seen][np.argsort(cells[is_seen])], _percentiles(max_bins))
+    places = _places(len(ordered), max_bins)
+    below, above = ordered[np.floor(places).astype(int)], ordered[np.ceil(places).astype(int)]
+    return above - (above - below) / 2
+
+
+def _percentiles(max_bins: int) -> np.ndarray:
+    return np.linspace(0, 100, max_bins + 1)[1:-1]
+
+
+@lru_cache(maxsize=16)
+def _places(values: int, max_bins: int) -> np.ndarray:
+    """Where the cuts lie among so many values in order: on one, or halfway between two."""
+    return np.percentile(np.arange(values), _percentiles(max_bins), method="averaged_inverted_cdf")
 
 
 def _weighted_percentiles(ordered: np.ndarray, weights: np.ndarray, percentiles: np.ndarray) -> np.ndarray:

@@ -21,7 +21,7 @@ _STOPS_EARLY_ABOVE = 10_000
 
 
 class BoostedTrees(HistGradientBoostingClassifier):
-    """Compiled code fits two classes on an array with no holes. Other input and rare settings go to the parent."""
+    """Compiled code fits two classes on an array of floats. Other input and rare settings go to the parent."""
 
     trees_: list[Tree] | None = None
 
@@ -29,7 +29,7 @@ class BoostedTrees(HistGradientBoostingClassifier):
         self._validate_params()
         self.trees_ = None
         is_usual = (self.max_leaf_nodes or np.inf) <= MOST_LEAVES and self.validation_fraction
-        if not (is_usual and is_plain_fit(self, _UNDERSTOOD, X, y, sample_weight)):
+        if not (is_usual and is_plain_fit(self, _UNDERSTOOD, X, y, sample_weight, takes_holes=True)):
             return super().fit(X, y, sample_weight)
         X, y = validate_data(self, X, y, dtype=float, ensure_all_finite=False)
         self.classes_, labels = np.unique(y, return_inverse=True)

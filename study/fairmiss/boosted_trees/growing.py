@@ -45,11 +45,14 @@ class Grower(NamedTuple):
 
     bins: np.ndarray
     starts: np.ndarray
+    #: A column with holes has a last bin for them. Its splits come twice: with the holes to the right, then the left.
+    has_holes: np.ndarray
+    split_starts: np.ndarray
     #: For each block of columns, row after row: the place of the row's bin in the block's part of a histogram.
     places: np.ndarray
     sums: np.ndarray
     histograms: np.ndarray
-    #: For each place in a block: the sums of its column up to there, and then the gain of a split there.
+    #: For each split in a block: the sums on its left, and then its gain.
     running: np.ndarray
     rows: np.ndarray
     leaves: np.ndarray
@@ -58,18 +61,22 @@ class Grower(NamedTuple):
     @classmethod
     def of(cls, bins: np.ndarray, sizes: np.ndarray, limits: Limits) -> "Grower":
         padding = -len(bins) % _BLOCK
-        starts = np.cumsum([0, *sizes, *[1] * padding])
+        sizes, has_holes = np.append(sizes, np.ones(padding, int)), np.pad(bins.max(axis=1) == MISSING, (0, padding))
+        starts = np.append(0, np.cumsum(sizes + has_holes))
         offsets = starts[:-1].reshape(-1, 1, _BLOCK) - starts[:-1:_BLOCK, None, None]
-        blocks = np.pad(bins, ((0, padding), (0, 0))).reshape(-1, _BLOCK, bins.shape[1]).transpose(0, 2, 1)
+        blocks = np.minimum(np.pad(bins, ((0, padding), (0, 0))), sizes.astype(np.uint8)[:, None])
+        blocks = blocks.reshape(-1, _BLOCK, bins.shape[1]).transpose(0, 2, 1)
         sums = aligned((bins.shape[1], WIDTH), float)
         sums[:] = np.arange(WIDTH) == COUNT
         return cls(
             bins,
             starts,
+            has_holes,
+            np.append(0, np.cumsum(sizes * (1 + has_holes))),
             np.add(blocks, offsets.astype(np.uint16), order="C").reshape(len(blocks), -1),
             sums,
             aligned((limits.leaves, starts[-1] * WIDTH), float),
-            aligned((WIDTH, _BLOCK * (MISSING + 2)), float),
+            aligned((WIDTH, _BLOCK * 2 * (MISSING + 2)), float),
             np.empty((2, bins.shape[1]), np.uint32),
             np.zeros(limits.leaves, _LEAF),
             limits,
@@ -78,8 +85,10 @@ class Grower(NamedTuple):
     def grow(self, scores: np.ndarray, labels: np.ndarray, weights: np.ndarray, bins: int, rate: float) -> Tree:
         """The next tree for the log loss of these scores. `bins` counts the bin for holes."""
         _start(self, np.exp(-np.maximum(scores, -700)), labels, weights)
-        first = np.zeros((2, bins))
-        first[:, : self.starts[1]] = self.histograms[0].reshape(-1, WIDTH)[: self.starts[1], :COUNT].T
+        first, seen = np.zeros((2, bins)), self.starts[1] - self.has_holes[0]
+        first[:, [*range(seen), -1][: self.starts[1]]] = (
+            self.histograms[0].reshape(-1, WIDTH)[: self.starts[1], :COUNT].T
+        )
         splits = np.zeros(self.limits.leaves - 1, SPLIT)
         made = _grow(self, *first.sum(axis=1), splits)
         return Tree(splits[:made], rate * self.leaves["value"][: made + 1])
@@ -116,14 +125,28 @@ def _find_split(leaf: Any, block: int, grower: Grower) -> None:
     if rows < 2 * limits.rows_in_leaf or leaf.depth == limits.depth:
         return
     gradients, hessians, counts = grower.running[GRADIENT], grower.running[HESSIAN], grower.running[COUNT]
-    gains, first = grower.running[-1][: len(part) // WIDTH], grower.starts[block * _BLOCK]
+    first, split = grower.starts[block * _BLOCK], np.uint64(0)
     for column in range(block * _BLOCK, (block + 1) * _BLOCK):
+        own = part[(grower.starts[column] - first) * WIDTH : (grower.starts[column + 1] - first) * WIDTH]
         gradient = hessian = count = 0.0
-        for place in range(np.uint64(grower.starts[column] - first), np.uint64(grower.starts[column + 1] - first)):
-            gradient += part[place * np.uint64(WIDTH) + np.uint64(GRADIENT)]
-            hessian += part[place * np.uint64(WIDTH) + np.uint64(HESSIAN)]
-            count += part[place * np.uint64(WIDTH) + np.uint64(COUNT)]
-            gradients[place], hessians[place], counts[place] = gradient, hessian, count
+        for place in range(np.uint64(len(own) // WIDTH)):
+            gradient += own[place * np.uint64(WIDTH) + np.uint64(GRADIENT)]
+            hessian += own[place * np.uint64(WIDTH) + np.uint64(HESSIAN)]
+            count += own[place * np.uint64(WIDTH) + np.uint64(COUNT)]
+            gradients[split], hessians[split], counts[split] = gradient, hessian, count
+            split += np.uint64(1)
+        gradient = hessian = count = 0.0
+        for place in range(len(own) - 2 * WIDTH if grower.has_holes[column] else 0, 0, -WIDTH):
+            gradient += own[place + GRADIENT]
+            hessian += own[place + HESSIAN]
+            count += own[place + COUNT]
+            gradients[split], hessians[split], counts[split] = (
+                leaf.gradient - gradient,
+                leaf.hessian - hessian,
+                rows - count,
+            )
+            split += np.uint64(1)
+    gains = grower.running[-1][:split]
     gradient, hessian, loss = leaf.gradient, leaf.hessian, leaf.gradient * leaf.value
     fewest, most, penalty = float(limits.rows_in_leaf), float(rows - limits.rows_in_leaf), limits.penalty
     for place in range(len(gains)):
@@ -141,16 +164,16 @@ def _find_split(leaf: Any, block: int, grower: Grower) -> None:
         best_place = len(bits)
         for place in range(len(bits)):
             best_place = min(best_place, place if bits[place] == best else len(bits))
-        leaf.place, leaf.gain = first + best_place, gains[best_place]
+        leaf.place, leaf.gain = grower.split_starts[block * _BLOCK] + best_place, gains[best_place]
         leaf.left_gradient, leaf.left_hessian = gradients[best_place], hessians[best_place]
 
 
 @kernel
-def _partition(rows: np.ndarray, spare: np.ndarray, bins: np.ndarray, last_bin: int) -> int:
-    left = right = np.uint64(0)
+def _partition(rows: np.ndarray, spare: np.ndarray, bins: np.ndarray, split: Any) -> int:
+    left, right, last_bin, highest = np.uint64(0), np.uint64(0), split.last_bin, MISSING - split.holes_go_left
     for place in range(len(rows)):
         rows[left] = spare[right] = row = rows[place]
-        left += np.uint64(bins[row] <= last_bin)
+        left += np.uint64((bins[row] <= last_bin) | (bins[row] > highest))
         right = np.uint64(place + 1) - left
     moved = rows[left:]
     for place in range(len(moved)):
@@ -190,12 +213,14 @@ def _grow(grower: Grower, gradient: float, hessian: float, splits: np.ndarray) -
         left, right, split = leaves[number], leaves[made + 1], splits[made]
         if left.gain <= 0:
             return made
-        while grower.starts[split.column + 1] <= left.place:
+        while grower.split_starts[split.column + 1] <= left.place:
             split.column += 1
-        split.leaf, split.last_bin = number, left.place - grower.starts[split.column]
+        place, has_holes = left.place - grower.split_starts[split.column], grower.has_holes[split.column]
+        split.leaf, split.holes_go_left = number, place >= grower.starts[split.column + 1] - grower.starts[split.column]
+        split.last_bin = grower.split_starts[split.column + 1] - 1 - left.place if split.holes_go_left else place
         rows = grower.rows[0][left.start : left.end]
-        on_left = _partition(rows, grower.rows[1], grower.bins[split.column], split.last_bin)
-        split.holes_go_left = 2 * on_left > len(rows)
+        on_left = _partition(rows, grower.rows[1], grower.bins[split.column], split)
+        split.holes_go_left = split.holes_go_left if has_holes else 2 * on_left > len(rows)
         right.start, right.end, left.end = left.start + on_left, left.end, left.start + on_left
         right.gradient, right.hessian = left.gradient - left.left_gradient, left.hessian - left.left_hessian
         left.gradient, left.hessian = left.left_gradient, left.left_hessian

@@ -87,10 +87,14 @@ class Encoder:
         return np.where(holes, np.nan, found >= 0), self.starts[position] + np.maximum(found, 0)
 
 
+def columns_of(table: np.ndarray) -> Iterator[np.ndarray]:
+    """A few are copied out at a time, since reading one column of a long table touches all of its memory."""
+    for first in range(0, table.shape[1], _COLUMNS_AT_ONCE):
+        yield from np.ascontiguousarray(table[:, first : first + _COLUMNS_AT_ONCE].T)
+
+
 def observed_values(table: np.ndarray) -> Iterator[np.ndarray]:
     """Each column without its holes."""
-    # A few columns are copied out at a time, since reading one column of a long table touches all of its memory.
-    for first in range(0, table.shape[1], _COLUMNS_AT_ONCE):
-        for column in np.ascontiguousarray(table[:, first : first + _COLUMNS_AT_ONCE].T):
-            holes = np.isnan(column)
-            yield column[~holes] if holes.any() else column
+    for column in columns_of(table):
+        holes = np.isnan(column)
+        yield column[~holes] if holes.any() else column
