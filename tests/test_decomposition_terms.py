@@ -169,6 +169,12 @@ def test_sizes_at_which_a_model_is_still_guessing_are_left_out():
     assert np.isnan(found.fitted_loss[np.array(MULTIPLES) < 0.09, 0]).all()
 
 
+def test_a_curve_that_starts_near_chance_promises_no_number_where_a_gap_would_last():
+    """It ends 0.03 above the other. One power law through all its sizes leads down to 0, and so crosses that."""
+    found = outlook(lambda share: 0.13 + 0.36 / (1 + share / 0.12), flat, error=0.003)
+    assert found.rows_needed[0, 3] == np.inf
+
+
 def test_where_all_rows_teach_alike_a_group_learns_from_its_share_of_them():
     found = outlook(lambda share: 0.1 + 0.04 * share**-0.5, flat, learns_from=[0.2, 0.8])
     assert found.own_rows[0, 0] == pytest.approx(0.2, abs=0.01)

@@ -57,11 +57,11 @@ def test_a_case_that_is_unfair_for_one_reason_gets_its_diagnosis(cause, verdict,
     assert results["noise_gap"] == pytest.approx(0.25 * (cause == "noise"), abs=0.035)
 
 
-def few_rows(flipped=0):
+def few_rows():
     """One rule for all, which each group learns alone among 59 idle columns. One has 400 rows in the pool."""
     random = np.random.default_rng(3)
     privileged, X = np.arange(8000) % 10 > 0, random.normal(size=(8000, 60))
-    y = (random.random(8000) < expit(8 * X[:, 0])) ^ (random.random(8000) < flipped * ~privileged)
+    y = random.random(8000) < expit(8 * X[:, 0])
     shares = Decompose().curve_shares
     return decomposed(PerGroup(LogisticRegression()), X, y, privileged, refits=10, curve_shares=shares)
 
@@ -86,11 +86,6 @@ def test_a_group_that_lacks_rows_is_told_how_many_and_fresh_rows_bear_that_out()
     assert true_error(400 + max(low, estimate / 4)) > goal > true_error(400 + 4 * estimate)
     _, _, low, high = results["doubling"].sel(plan="unprivileged").values
     assert low < true_error(800) - true_error(400) < high < 0
-
-
-def test_no_number_of_rows_is_promised_where_part_of_the_gap_is_noise():
-    """The curve starts near chance, and one power law through all of it would lead down to 0."""
-    assert few_rows(flipped=0.03)["rows_needed"].sel(plan="unprivileged", statistic="ci_high") == np.inf
 
 
 def test_variance_that_does_not_fall_with_rows_is_no_call_for_them():
@@ -128,7 +123,7 @@ def test_without_the_truth_a_model_that_closes_the_gap_shows_bias():
     assert results["model_change"].sel(reference="apart", side="unprivileged")[0] == pytest.approx(0.45, abs=0.05)
 
 
-def test_too_few_refits_or_rows_give_no_verdict():
+def test_too_few_refits_or_rows_give_no_verdict(capsys):
     X, y, privileged, chance = case("noise", rows=1000)
     few_refits = decomposed(LogisticRegression(), X, y, privileged, truth=chance, refits=3)
     tiny_group = decomposed(
@@ -136,6 +131,8 @@ def test_too_few_refits_or_rows_give_no_verdict():
     )
     assert few_refits["verdict"] == tiny_group["verdict"] == "cannot tell"
     assert np.isnan(tiny_group["loss_gap_low"]) and (tiny_group["curve_fit"] == "too few rows").all()
+    fa.print_summary(tiny_group.expand_dims(["dataset", "imputer", "measure", "model"]))
+    assert "too few test rows for an interval" in capsys.readouterr().out
 
 
 def test_the_verdicts_variance_is_that_of_fresh_training_sets():
@@ -217,6 +214,13 @@ def test_a_list_of_texts_is_clustered_by_topic_and_can_be_reported(tmp_path):
     assert first in fa.report(results, tmp_path).read_text(encoding="utf-8")
 
 
+def test_a_curve_leaves_out_sizes_that_might_hold_no_whole_cluster():
+    X, y, privileged, _ = case("none", rows=2000)
+    options = {"cluster": np.arange(2000) % 80, "curve_shares": Decompose().curve_shares, "refits": 2}
+    points = decomposed(LogisticRegression(), X, y, privileged, **options)["curve_loss"].dropna("share", how="all")
+    assert points["share"].values.tolist() == [0.12, 0.25, 0.5, 0.8]  # Of 40 clusters, 4 are a tenth.
+
+
 def test_a_sparse_matrix_gives_what_its_array_does():
     X, y, privileged, _ = case("noise", rows=400)
     dense, packed = (
@@ -228,7 +232,7 @@ def test_a_sparse_matrix_gives_what_its_array_does():
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"y": ["yes", "no"] * 50}, "y must be 1 or True where favourable"),
+        ({"y": ["yes", "no"] * 50}, "y must be 1 or True where favourable.* like y == 'yes'"),
         ({"sensitive_features": np.ones(100)}, "and have both"),
         ({"sensitive_features": np.arange(99) % 2}, "one value for each of the 100 rows"),
         ({"sensitive_features": np.arange(100) > 0}, "the unprivileged group has"),

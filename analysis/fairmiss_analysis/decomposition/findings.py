@@ -110,6 +110,12 @@ def cautions(results: xr.Dataset) -> list[str]:
         lines.append(f"{counted(failed, 'fit')} failed, and the results rest on the others.")
     if results.attrs["seeds"] < _ENOUGH_REFITS:
         lines.append(f"With {results.attrs['seeds']} refits, part of the variance passes for bias. Use 20 or more.")
+    lacks_interval = (results["loss_gap"].notnull() & results["loss_gap_low"].isnull()).any("model")
+    if scarce := results["dataset"].values[lacks_interval].tolist():
+        lines.append(
+            f"A group has too few test rows for an interval in {listed(scarce, 4)}. A figure or a point without one "
+            "may be far off. Raise test_size, or widen the group."
+        )
     selected = results["selection_rate"].to_series()
     if constant := [f"{model} on {name}" for name, model in selected.index[is_nearly_constant(selected.to_numpy())]]:
         lines.append(

@@ -19,7 +19,7 @@ from fairmiss_analysis.reporting.folder import ReportFolder
 _MOST_DRAWN, _MOST_CLUSTERS_DRAWN, _MOST_PRINTED = 6, 10, 8
 _NEEDED_DIMENSIONS = ("dataset", "imputer", "model", "measure", "term", "side", "statistic", "group")
 _OURS = re.compile(
-    r"decomposition_(terms|noise_bounds|models|curves|power_laws|rows_needed|clusters|inflation|holes)(_\d+)*"
+    r"decomposition_(terms|causes|noise_bounds|models|curves|power_laws|rows_needed|clusters|inflation|holes)(_\d+)*"
 )
 _TERMS_SHOWN = ["loss", "main_loss", "noise", "net_bias", "net_variance", "bias", "variance", "flips"]
 
@@ -43,7 +43,7 @@ def write_report(results: xr.Dataset, folder: Path) -> Path:
         title=results.attrs["title"],
         seeds=results.attrs["seeds"],
         imputer=results.attrs["imputer"] if results.sizes["imputer"] > 1 else None,
-        findings=[Markup("<strong>{}</strong> {} {}").format(*line) for line in findings.verdict_lines(results)],
+        findings=[Markup("<strong>{}</strong> {}<br>{}").format(*line) for line in findings.verdict_lines(results)],
         cautions=findings.cautions(results),
         sections=sections,
         **attributes,
@@ -94,7 +94,9 @@ def _section(results: xr.Dataset, dataset: str, tables: dict[str, pd.DataFrame],
     if "models" in shown:
         shown["models"] = _side_by_side(shown["models"])
     if "power_laws" in shown:  # Alpha's interval spans orders of magnitude, and tells a reader nothing.
-        shown["power_laws"] = shown["power_laws"].drop(columns=["alpha", "alpha_low", "alpha_high"])
+        shown["power_laws"] = (
+            shown["power_laws"].dropna(subset="beta").drop(columns=["alpha", "alpha_low", "alpha_high"])
+        )
     if "rows_needed" in shown:
         shown["rows_needed"] = _rows_in_words(shown["rows_needed"])
     return {

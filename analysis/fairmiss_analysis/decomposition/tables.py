@@ -76,6 +76,7 @@ def all_tables(results: xr.Dataset) -> dict[str, tuple[pd.DataFrame, str]]:
     tables = {
         "verdicts": (verdicts(results), "What would close each gap."),
         "terms": (by_side(results["terms"]), f"The terms of each group's loss. {gap}"),
+        "causes": (by_side(results["causes"]), f"The loss by cause, allowing for the refits' shared pool. {gap}"),
         "noise_bounds": (
             tidy(results["noise_bounds"]).drop(columns="std_error"),
             "Bounds on each group's noise. The nearest neighbour's hold in large samples only.",

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fairmiss.cube.metrics import GROUPS
-from fairmiss.decomposition.curves import FLAT, LOOSE, MISFIT, PINNED, PowerLaw, fit_curve
+from fairmiss.decomposition.curves import FEWEST_SIZES, FLAT, LOOSE, MISFIT, PINNED, PowerLaw, fit_curve
 from fairmiss.decomposition.estimates import Estimate, summarise_draws
 from fairmiss.streams import stream
 from fairmiss_analysis.decomposition.findings import about
@@ -73,10 +73,12 @@ def look_ahead(
     # For each plan: how much of each group's learning it feeds.
     feeds = [(own[:, 0], 1 - own[:, 1]), (1 - own[:, 0], own[:, 1]), (np.ones(_DRAWS + 1),) * 2]
     present, have = _gaps(laws, feeds[_BOTH], np.zeros(1)), np.array([*pool_sizes, pool_sizes.sum()])
+    fitted_loss = summarise_draws(np.stack([*fitted, fitted[0] - fitted[1]], axis=-1))
+    fitted_loss[multiples < shares[-FEWEST_SIZES], :, 1:] = np.nan  # Some of the draws never saw such sizes.
     outlook = Outlook(
         list(fits),
         summarise_draws(np.moveaxis(np.array(in_rows), -1, 0)),
-        summarise_draws(np.stack([*fitted, fitted[0] - fitted[1]], axis=-1)),
+        fitted_loss,
         summarise_draws(own),
         summarise_draws(np.column_stack([_pools_needed(laws, feed, target) for feed in feeds]) * have),
         summarise_draws(np.hstack([_gaps(laws, feed, np.ones(1)) - present for feed in feeds])),
@@ -139,12 +141,14 @@ def _how_many(outlook: Outlook, worse: int, is_established: bool, have: np.ndarr
     needed = {plan: outlook.rows_needed[plan] for plan in (worse, _BOTH) if not np.isnan(outlook.rows_needed[plan, 0])}
     plan = min(needed, key=lambda plan: tuple(needed[plan][[3, 0, 2]]))
     (estimate, _, low, high), least = needed[plan], min(each[2] for each in needed.values())
-    if is_established and 0 < estimate < np.inf and (high < np.inf or outlook.curve_fit[worse] == PINNED):
+    is_far = bool(estimate > _FURTHEST_CHECKED * have[plan])
+    is_supported = high < np.inf or (outlook.curve_fit[worse] == PINNED and not is_far)
+    if is_established and is_supported and 0 < estimate < np.inf:
         upper = about(high) + ", since part of the gap may last" * bool(np.isinf(high))
         far = f" That is over {_FURTHEST_CHECKED} times the present rows, far from any size measured."
         return (
             f"About {about(estimate)} more {_WHOSE[plan]} would {goal} (95% interval {about(low)} to {upper})."
-            + far * bool(estimate > _FURTHEST_CHECKED * have[plan])
+            + far * is_far
         )
     if not least or not is_established:
         enough = f" At most {about(high)} more {_WHOSE[plan]} would." if 0 < high < np.inf else ""

@@ -47,8 +47,9 @@ def _column(name: str, values: Any, count: int) -> np.ndarray:
 
 def _flags(name: str, values: Any, count: int, meaning: str) -> np.ndarray:
     column = _column(name, values, count)
-    if set(pd.unique(column)) != {0, 1}:
-        raise StudyError(f"{name} must be 1 or True where {meaning} and 0 or False elsewhere, and have both.")
+    if set(found := pd.unique(column).tolist()) != {0, 1}:
+        mend = f" Compare it with the {meaning} value, like {name} == {found[0]!r}." if len(found) > 1 else ""
+        raise StudyError(f"{name} must be 1 or True where {meaning} and 0 or False elsewhere, and have both.{mend}")
     return column.astype(bool)
 
 

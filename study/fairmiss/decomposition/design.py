@@ -25,6 +25,8 @@ SURVEY = "noise bounds and clusters"
 _MOST_RANKING_ROWS = 10_000
 #: A point of a curve needs this many training rows in all, and a fifth as many of each group and class.
 _FEWEST_TRAINING_ROWS = 40
+#: Clusters are drawn whole, so a smaller share of them could be none at all.
+_FEWEST_TRAINING_CLUSTERS = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -118,6 +120,8 @@ class Design:
         label, main = self.label[self.pool], self.options.train_share
         scarcest = min(*self.pool_sizes, *(np.bincount(label, minlength=2) if label.dtype == bool else ()))
         least = _FEWEST_TRAINING_ROWS / min(len(self.pool), 5 * max(scarcest, 1))
+        if self.clusters is not None:
+            least = max(least, _FEWEST_TRAINING_CLUSTERS / len(np.unique(self.clusters[self.pool])))
         shares = [share for share in curve_shares(self.options) if share >= least]
         if len(shares) < FEWEST_SIZES:
             return {}

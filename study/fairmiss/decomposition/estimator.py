@@ -1,7 +1,7 @@
 """The decomposition as plain functions, for any scikit-learn estimator or for predictions made elsewhere."""
 
 from collections.abc import Mapping
-from numbers import Integral
+from numbers import Integral, Real
 from typing import Any
 
 import joblib
@@ -67,7 +67,7 @@ def decompose_estimator(
     kinds = {hasattr(each, "__sklearn_tags__") and is_regressor(each) for each in named.values()}
     if len(kinds) > 1:
         raise StudyError("estimator: classifiers cannot be compared with regressors. Give one kind.")
-    if not isinstance(refits, Integral) or refits < 2 or not 0 < test_size < 1:
+    if not isinstance(refits, Integral) or refits < 2 or not (isinstance(test_size, Real) and 0 < test_size < 1):
         raise StudyError(f"refits is {refits} and test_size {test_size}. Give at least 2, and a share between 0 and 1.")
     settings, count = arguments.settings(options), X.shape[0] if hasattr(X, "shape") else len(X)
     label, privileged, known, clusters = arguments.rows(count, kinds.pop(), y, sensitive_features, truth, cluster)
