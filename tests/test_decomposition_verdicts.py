@@ -131,8 +131,10 @@ def test_too_few_refits_or_rows_give_no_verdict(capsys):
     )
     assert few_refits["verdict"] == tiny_group["verdict"] == "cannot tell"
     assert np.isnan(tiny_group["loss_gap_low"]) and (tiny_group["curve_fit"] == "too few rows").all()
-    fa.print_summary(tiny_group.expand_dims(["dataset", "imputer", "measure", "model"]))
-    assert "too few test rows for an interval" in capsys.readouterr().out
+    fa.print_summary(
+        fairmiss.decompose_estimator(LogisticRegression(), X, y, sensitive_features=np.arange(1000) > 11, refits=2)
+    )
+    assert "too few test rows for an interval" in " ".join(capsys.readouterr().out.split())
 
 
 def test_the_verdicts_variance_is_that_of_fresh_training_sets():
