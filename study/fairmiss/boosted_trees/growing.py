@@ -1,4 +1,4 @@
-"""One tree, grown best leaf first from histograms of gradients (Ke et al. 2017), and its predictions.
+"""One tree, grown best leaf first from histograms of gradients, and its predictions.
 
 Two splits often tie but for rounding, and one other split changes every later tree. So each sum is taken in the order
 in which scikit-learn takes it.
@@ -15,7 +15,7 @@ from fairmiss.compiling import entry_point, inlined, kernel, strictly
 
 #: A row's node is one byte, so that a vector instruction moves many rows at once.
 MOST_LEAVES = 128
-#: A leaf is numbered as its left child will be, and its right child takes the next free number.
+#: When a leaf is split, its left child keeps its number and its right child takes the next.
 SPLIT = np.dtype([("leaf", np.uint8), ("column", np.int32), ("last_bin", np.uint8), ("holes_go_left", bool)])
 _LEAF = np.dtype(
     [
@@ -69,26 +69,25 @@ class Grower(NamedTuple):
         sums = aligned((bins.shape[1], WIDTH), float)
         sums[:] = np.arange(WIDTH) == COUNT
         return cls(
-            bins,
-            starts,
-            has_holes,
-            np.append(0, np.cumsum(sizes * (1 + has_holes))),
-            np.add(blocks, offsets.astype(np.uint16), order="C").reshape(len(blocks), -1),
-            sums,
-            aligned((limits.leaves, starts[-1] * WIDTH), float),
-            aligned((WIDTH, _BLOCK * 2 * (MISSING + 2)), float),
-            np.empty((2, bins.shape[1]), np.uint32),
-            np.zeros(limits.leaves, _LEAF),
-            limits,
+            bins=bins,
+            starts=starts,
+            has_holes=has_holes,
+            split_starts=np.append(0, np.cumsum(sizes * (1 + has_holes))),
+            places=np.add(blocks, offsets.astype(np.uint16), order="C").reshape(len(blocks), -1),
+            sums=sums,
+            histograms=aligned((limits.leaves, starts[-1] * WIDTH), float),
+            running=aligned((WIDTH, _BLOCK * 2 * (MISSING + 2)), float),
+            rows=np.empty((2, bins.shape[1]), np.uint32),
+            leaves=np.zeros(limits.leaves, _LEAF),
+            limits=limits,
         )
 
     def grow(self, scores: np.ndarray, labels: np.ndarray, weights: np.ndarray, bins: int, rate: float) -> Tree:
         """The next tree for the log loss of these scores. `bins` counts the bin for holes."""
         _start(self, np.exp(-np.maximum(scores, -700)), labels, weights)
-        first, seen = np.zeros((2, bins)), self.starts[1] - self.has_holes[0]
-        first[:, [*range(seen), -1][: self.starts[1]]] = (
-            self.histograms[0].reshape(-1, WIDTH)[: self.starts[1], :COUNT].T
-        )
+        # The totals are those of the first column's bins, laid out in full with the holes last.
+        first, own = np.zeros((2, bins)), self.histograms[0].reshape(-1, WIDTH)[: self.starts[1], :COUNT]
+        first[:, [*range(len(own) - 1), -1 if self.has_holes[0] else len(own) - 1]] = own.T
         splits = np.zeros(self.limits.leaves - 1, SPLIT)
         made = _grow(self, *first.sum(axis=1), splits)
         return Tree(splits[:made], rate * self.leaves["value"][: made + 1])
@@ -96,9 +95,8 @@ class Grower(NamedTuple):
 
 @inlined
 def _part(grower: Grower, histogram: int, block: int) -> np.ndarray:
-    return grower.histograms[histogram][
-        grower.starts[block * _BLOCK] * WIDTH : grower.starts[(block + 1) * _BLOCK] * WIDTH
-    ]
+    start, end = grower.starts[block * _BLOCK], grower.starts[(block + 1) * _BLOCK]
+    return grower.histograms[histogram][start * WIDTH : end * WIDTH]
 
 
 @strictly
@@ -140,11 +138,8 @@ def _find_split(leaf: Any, block: int, grower: Grower) -> None:
             gradient += own[place + GRADIENT]
             hessian += own[place + HESSIAN]
             count += own[place + COUNT]
-            gradients[split], hessians[split], counts[split] = (
-                leaf.gradient - gradient,
-                leaf.hessian - hessian,
-                rows - count,
-            )
+            gradients[split], hessians[split] = leaf.gradient - gradient, leaf.hessian - hessian
+            counts[split] = rows - count
             split += np.uint64(1)
     gains = grower.running[-1][:split]
     gradient, hessian, loss = leaf.gradient, leaf.hessian, leaf.gradient * leaf.value
@@ -187,10 +182,8 @@ def _start(grower: Grower, odds: np.ndarray, labels: np.ndarray, weights: np.nda
     """From the odds against label 1: each row's gradient and hessian, in single precision, and the root's histogram."""
     numbers, rows = grower.sums.reshape(-1), grower.rows[0]
     for row in range(len(odds)):
-        gradient, hessian = (
-            ((1 - labels[row]) - labels[row] * odds[row]) / (1 + odds[row]),
-            odds[row] / (1 + odds[row]) ** 2,
-        )
+        gradient = ((1 - labels[row]) - labels[row] * odds[row]) / (1 + odds[row])
+        hessian = odds[row] / (1 + odds[row]) ** 2
         numbers[row * WIDTH + GRADIENT] = np.float32(weights[row] * gradient)
         numbers[row * WIDTH + HESSIAN] = np.float32(weights[row] * hessian)
         rows[row] = row

@@ -101,7 +101,7 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         return np.array([*names[self.kept_], *(pattern.format(*names) for pattern in self.added_)], object)
 
     def _learn(self, rows: Rows) -> list[np.ndarray] | None:
-        """Where learning fills the training rows on the way, it returns what `_fill` would."""
+        """Where learning fills the training rows on the way, it returns those completed tables."""
         raise NotImplementedError
 
     def _fill(self, rows: Rows) -> list[np.ndarray]:

@@ -1,5 +1,6 @@
 """missForest (Stekhoven and Bühlmann 2012): chained random forests."""
 
+import math
 from numbers import Integral, Real
 from typing import Any, ClassVar, NamedTuple
 
@@ -134,11 +135,9 @@ class ForestImputer(Imputer):
             if other != column:
                 forest.orders[other] = _order_levels(ranks[:, other], target, classes)
         predictors = np.ascontiguousarray(_predictors(ranks, column, forest.orders).T)
-        tried = int(np.ceil((self.max_features or 1 / 3) * len(predictors)))
-        tried, random = (
-            max(tried, 0 if self.max_features else _LEAST_TRIED),
-            np.random.default_rng([self.seed_, column]),
-        )
+        tried = math.ceil((self.max_features or 1 / 3) * len(predictors))
+        tried = tried if self.max_features else max(tried, _LEAST_TRIED)
+        random = np.random.default_rng([self.seed_, column])
         trees = grow_forest(predictors, target, classes, self.n_estimators, tried, self.min_samples_leaf, random)
         return forest._replace(trees=trees)
 

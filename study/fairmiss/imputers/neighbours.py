@@ -1,6 +1,6 @@
 """The exact search behind `KNNImputer`. It works on category codes, so its cost does not grow with their levels.
 
-Donors that are alike share a tile, as in the leaves of a k-d tree (Friedman, Bentley and Finkel 1977). A row skips each
+Donors that are alike share a tile, as in the leaves of a k-d tree. A row skips each
 tile whose bounding box is further off than its nearest donors so far. With few columns that is nearly every tile.
 """
 

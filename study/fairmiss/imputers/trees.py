@@ -1,4 +1,4 @@
-"""The compiled random forest behind `ForestImputer` (Breiman 2001).
+"""The compiled random forest behind `ForestImputer`.
 
 Predictors are ranks, and each node cuts the range of its own rows into equal bins. So a split costs no sorting, and
 deep nodes still split between neighbouring values.

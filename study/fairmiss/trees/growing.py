@@ -1,4 +1,4 @@
-"""A two-class tree by Gini impurity (Breiman et al. 1984), with no sorting at its nodes.
+"""A two-class tree by Gini impurity, with no sorting at its nodes.
 
 Columns are ranked once. A node tallies its rows by rank, and finds the ranks in order from a bitmap of those that it
 met. Weights are whole numbers, so every sum is exact. Columns are drawn as scikit-learn draws them, which settles ties.
