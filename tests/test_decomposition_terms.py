@@ -7,6 +7,7 @@ from scipy import optimize, stats
 
 import fairmiss
 from fairmiss.decomposition.advice import MULTIPLES, look_ahead
+from fairmiss.decomposition.curves import possible_starts
 from fairmiss.decomposition.design import CURVE, LOPSIDED, MAIN, Design
 from fairmiss.decomposition.estimates import Estimate
 from fairmiss.decomposition.noise import NoiseBounds
@@ -173,6 +174,10 @@ def test_a_curve_that_starts_near_chance_promises_no_number_where_a_gap_would_la
     """It ends 0.03 above the other. One power law through all its sizes leads down to 0, and so crosses that."""
     found = outlook(lambda share: 0.13 + 0.36 / (1 + share / 0.12), flat, error=0.003)
     assert found.rows_needed[0, 3] == np.inf
+
+
+def test_no_law_is_fitted_to_sizes_that_are_bunched_together():
+    assert possible_starts(np.array([0.05, 0.1, 0.5, 0.6, 0.7, 0.8])) == [0, 1]
 
 
 def test_where_all_rows_teach_alike_a_group_learns_from_its_share_of_them():

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fairmiss.cube.metrics import GROUPS
-from fairmiss.decomposition.curves import FEWEST_SIZES, FLAT, LOOSE, MISFIT, PINNED, PowerLaw, fit_curve
+from fairmiss.decomposition.curves import FLAT, LOOSE, MISFIT, PINNED, PowerLaw, fit_curve, possible_starts
 from fairmiss.decomposition.estimates import Estimate, summarise_draws
 from fairmiss.streams import stream
 from fairmiss_analysis.decomposition.findings import about
@@ -74,7 +74,9 @@ def look_ahead(
     feeds = [(own[:, 0], 1 - own[:, 1]), (1 - own[:, 0], own[:, 1]), (np.ones(_DRAWS + 1),) * 2]
     present, have = _gaps(laws, feeds[_BOTH], np.zeros(1)), np.array([*pool_sizes, pool_sizes.sum()])
     fitted_loss = summarise_draws(np.stack([*fitted, fitted[0] - fitted[1]], axis=-1))
-    fitted_loss[multiples < shares[-FEWEST_SIZES], :, 1:] = np.nan  # Some of the draws never saw such sizes.
+    fitted_loss[multiples < shares[possible_starts(shares)[-1]], :, 1:] = (
+        np.nan
+    )  # Some of the draws never saw such sizes.
     outlook = Outlook(
         list(fits),
         summarise_draws(np.moveaxis(np.array(in_rows), -1, 0)),

@@ -11,6 +11,8 @@ from fairmiss.errors import StudyError
 #: One more than the law has parameters.
 FEWEST_SIZES = 4
 PINNED, LOOSE, FLAT, MISFIT, TOO_FEW = "pinned down", "not pinned down", "flat", "not a power law", "too few rows"
+#: Sizes within a smaller ratio than this show no bend, however many they are.
+_LEAST_SPAN = 5
 _EXPONENTS = np.geomspace(0.1, 2, 120)
 #: A point is off the curve if it misses by this many standard errors, and by this share of the losses' range.
 _OFF_BY_ERRORS, _OFF_BY_SHARE = 3.5, 0.1
@@ -58,6 +60,12 @@ def fit_power_law(rows: ArrayLike, losses: ArrayLike) -> PowerLaw:
     return PowerLaw(alpha, _EXPONENTS[best], delta)
 
 
+def possible_starts(rows: np.ndarray) -> list[int]:
+    """The places in these rising sizes from which a law may be fitted."""
+    later = range(1, len(rows) - FEWEST_SIZES + 1)
+    return [0, *(first for first in later if rows[-1] >= _LEAST_SPAN * rows[first])]
+
+
 def fit_curve(rows: np.ndarray, losses: Estimate, draws: np.ndarray) -> tuple[PowerLaw, str, float]:
     """One group's law for each of its `draws`, what that can say, and the smallest size that the estimate rests on.
 
@@ -65,7 +73,7 @@ def fit_curve(rows: np.ndarray, losses: Estimate, draws: np.ndarray) -> tuple[Po
     fit to the most sizes that misses none, and the draws take turns among all such fits. From the longest fit alone,
     a curve that starts near chance is carried on down to 0, with an interval that is far too narrow.
     """
-    fits = {first: fit_power_law(rows[first:], draws[:, first:]) for first in range(len(rows) - FEWEST_SIZES + 1)}
+    fits = {first: fit_power_law(rows[first:], draws[:, first:]) for first in possible_starts(rows)}
     starts = [first for first, laws in fits.items() if not _misses(laws(rows[first:]), draws[:, first:])]
     if not starts:
         return fits[0], MISFIT, rows[0]
