@@ -7,11 +7,11 @@ from importlib import metadata
 from typing import Any
 
 from fairmiss.cube.names import DONE, FAILED, NOT_APPLICABLE
-from fairmiss.cube.troubles import Tally
 from fairmiss.running.agenda import Agenda
 from fairmiss.running.definitions import dataset_checksum
 from fairmiss.running.journal import FORMAT_VERSION, Journal
 from fairmiss.running.kinds import Step
+from fairmiss.running.troubles import Tally
 from fairmiss.running.workload import Record
 
 _WRITERS = ("fairmiss", "joblib", "xarray", "netCDF4", "statsmodels")

@@ -7,9 +7,8 @@ import numpy as np
 from fairmiss.cube.metrics import GROUPS
 from fairmiss.decomposition.curves import FLAT, LOOSE, MISFIT, PINNED, PowerLaw, fit_curve, possible_starts
 from fairmiss.decomposition.estimates import Estimate, summarise_draws
+from fairmiss.decomposition.wording import about, with_interval
 from fairmiss.streams import stream
-from fairmiss_analysis.decomposition.findings import about
-from fairmiss_analysis.reporting.formatting import with_interval
 
 #: Whose rows are added. "both" keeps the present mix.
 PLANS = [*GROUPS, "both"]

@@ -9,7 +9,7 @@ from fairmiss.decomposition.advice import Outlook
 from fairmiss.decomposition.estimates import LEVEL, Estimate
 from fairmiss.decomposition.noise import NoiseBounds
 from fairmiss.decomposition.scoring import FEWEST_ROWS
-from fairmiss_analysis.reporting.formatting import with_interval
+from fairmiss.decomposition.wording import with_interval
 
 MORE_ROWS, MORE_COLUMNS, ANOTHER_MODEL, CANNOT_TELL = "more rows", "more columns", "another model", "cannot tell"
 FEWEST_REFITS = 5

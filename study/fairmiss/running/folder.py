@@ -8,10 +8,10 @@ from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
 
-from fairmiss.cube.storage import stored_version
 from fairmiss.errors import StudyError
 from fairmiss.running.journal import refuse_if_newer
 from fairmiss.running.kinds import Files
+from fairmiss.running.storage import stored_version
 from fairmiss.spec.study import Study
 
 log = logging.getLogger("fairmiss")

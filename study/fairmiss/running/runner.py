@@ -7,8 +7,6 @@ from os import PathLike
 import xarray as xr
 
 from fairmiss.cube.assembly import assemble, check_size
-from fairmiss.cube.storage import write_cube
-from fairmiss.cube.troubles import describe_troubles
 from fairmiss.errors import StudyError
 from fairmiss.running.folder import output_folder
 from fairmiss.running.journal import Journal, open_journal
@@ -16,6 +14,8 @@ from fairmiss.running.kinds import Files, Kind, Step
 from fairmiss.running.pool import count_jobs
 from fairmiss.running.signals import stop_requests
 from fairmiss.running.sitting import Sitting
+from fairmiss.running.storage import write_cube
+from fairmiss.running.troubles import describe_troubles
 from fairmiss.running.watching import logging_to, talking
 from fairmiss.running.workload import load_workload
 from fairmiss.spec.study import Study

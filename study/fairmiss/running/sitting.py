@@ -9,13 +9,13 @@ from pathlib import Path
 
 from rich.console import Console
 
-from fairmiss.cube.troubles import cause_of
 from fairmiss.running.definitions import describe_change
 from fairmiss.running.journal import Journal
 from fairmiss.running.kinds import Step
 from fairmiss.running.pool import Pool, open_pool
 from fairmiss.running.preflight import preflight
 from fairmiss.running.reuse import changed_definitions, mark_finished
+from fairmiss.running.troubles import cause_of
 from fairmiss.running.watching import Meter, spell_duration
 from fairmiss.running.workload import import_folders
 
