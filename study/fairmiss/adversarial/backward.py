@@ -10,9 +10,21 @@ has a gradient of zero, and no slot. Of each pair, `own` is for the classifier's
 
 import numpy as np
 
+from fairmiss.adversarial.batches import Batch
 from fairmiss.adversarial.layout import BIAS, COLUMNS, OUTPUT, Entries
+from fairmiss.adversarial.lookups import LookUps, look_up_column, select_strip
 from fairmiss.adversarial.losses import ADVERSARY, CLASSIFIER
-from fairmiss.adversarial.strips import WIDTH, Memory, Vector, at, load_strips, stripwise, total, zero_strips
+from fairmiss.adversarial.strips import (
+    HAS_LOOK_UP,
+    WIDTH,
+    Memory,
+    Vector,
+    at,
+    load_strips,
+    stripwise,
+    total,
+    zero_strips,
+)
 from fairmiss.adversarial.subsets import Subsets, sum_columns, turn_strip
 from fairmiss.compiling import inlined, kernel
 
@@ -64,25 +76,31 @@ def _write_gradients(
 
 
 @kernel
-def dense_gradients(
-    weights: np.ndarray,
-    batch: np.ndarray,
-    columns: int,
-    slopes: np.ndarray,
-    gates: np.ndarray,
-    subsets: Subsets,
-    gradients: np.ndarray,
+def _by_look_ups(
+    weights: np.ndarray, batch: Batch, columns: int, slopes: np.ndarray, look_ups: LookUps, gradients: np.ndarray
 ) -> None:
-    """The gradients of the bias and the dense columns. It also starts the output's gradient."""
-    gradients[CLASSIFIER, OUTPUT].fill(0)
-    gradients[ADVERSARY, OUTPUT].fill(0)
+    for start in range(0, weights.shape[1], WIDTH):
+        select_strip(batch.gates, start, look_ups)
+        for column in range(columns):
+            own, adverse = look_up_column(batch.dense, column, slopes, look_ups)
+            _write_gradients(own, adverse, weights, BIAS + column, gradients, BIAS + column, start)
+
+
+@kernel
+def _by_subsets(
+    weights: np.ndarray, batch: Batch, columns: int, slopes: np.ndarray, subsets: Subsets, gradients: np.ndarray
+) -> None:
     for first in range(0, columns, COLUMNS):
-        sum_columns(batch, first, slopes, gates, subsets)
-        for start in range(0, gates.shape[1], WIDTH):
+        sum_columns(batch.dense, first, slopes, batch.gates, subsets)
+        for start in range(0, weights.shape[1], WIDTH):
             turn_strip(subsets, start)
             for column in range(min(COLUMNS, columns - first)):
                 own, adverse = load_strips(at(subsets.turned, (column, 0)), at(subsets.turned, (COLUMNS + column, 0)))
                 _write_gradients(own, adverse, weights, BIAS + first + column, gradients, BIAS + first + column, start)
+
+
+#: Write the gradients of the bias and the dense columns, and add to the output's.
+dense_gradients = _by_look_ups if HAS_LOOK_UP else _by_subsets
 
 
 @kernel

@@ -5,19 +5,19 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from fairmiss.adversarial.strips import LINE, WIDTH
+from fairmiss.adversarial.strips import HAS_LOOK_UP, LINE, WIDTH
 
 # All weights are rows of one matrix with a column for each hidden unit, so that one Adam update serves them all.
 SCALARS, OUTPUT, BIAS, FIRST_FEATURE = range(4)
 # Places in the row of scalars. The adversary has three weights.
 OUTPUT_BIAS, SHARPNESS, ADVERSARY_BIAS, ADVERSARY_WEIGHTS = range(4)
 
-#: The backward pass takes this many dense columns at once. The bias is the first of them.
+#: Without AVX-512, the backward pass takes this many dense columns at once. The bias is the first of them.
 COLUMNS = LINE // 2
-# A group of that many dense columns costs about as much as this many sparse entries in each row.
-_ENTRIES_PER_GROUP = 1.8
-# A rarer column is cheaper as entries even where a group has room for it.
-_RARE_SHARE = 0.1
+# A column with fewer non-zero values than this share costs less as a list of entries.
+_DENSE_SHARE = 0.25
+# Where the last group of dense columns has room, one with this share is worth taking in.
+_FILLING_SHARE = 0.1
 
 
 class Weights(NamedTuple):
@@ -67,12 +67,14 @@ def with_spare_line(values: np.ndarray, dtype: Any) -> np.ndarray:
 
 
 def find_dense_columns(X: Any) -> np.ndarray:
-    """Mark the fullest columns, for as long as a group of them costs less than its entries would."""
+    """Mark the columns that cost less in the dense block than as lists of entries."""
     counts = np.bincount(X.indices, minlength=X.shape[1]) if sparse.issparse(X) else (X != 0).sum(0, dtype=np.int32)
     shares = counts / X.shape[0]
-    groups = (1 + np.argsort(np.argsort(-shares, kind="stable"))) // COLUMNS
-    pays = np.bincount(groups, shares)[groups] >= _ENTRIES_PER_GROUP
-    return (pays | (groups == 0)) & (shares >= _RARE_SHARE)
+    is_dense = shares >= _DENSE_SHARE
+    room = 0 if HAS_LOOK_UP else -(1 + is_dense.sum()) % COLUMNS
+    fullest = np.argsort(-shares, kind="stable")[: is_dense.sum() + room]
+    is_dense[fullest] = shares[fullest] >= _FILLING_SHARE
+    return is_dense
 
 
 def pack_features(X: Any, is_dense: np.ndarray) -> Features:

@@ -4,7 +4,7 @@ A *strip* is as many float32 hidden units as fit, twice over, in this processor'
 keeps running sums in memory; a strip keeps them in registers, which is most of the engine's speed.
 
 A function under `@stripwise` says what happens to one vector. It runs at compile time, once for each vector of the
-strip, and its operators emit LLVM's portable vector instructions.
+strip, and its operators emit LLVM's portable vector instructions. Only `Vector.look_up` is particular to a processor.
 A *line* is 16 floats, the size of a cache line, which LLVM splits into as many vectors as it takes.
 """
 
@@ -21,7 +21,8 @@ from numba.core.registry import cpu_target
 from numba.extending import intrinsic, models, register_model
 
 _FEATURES = cpu_target.target_context.codegen().magic_tuple()[2].split(",")
-if "+avx512f" in _FEATURES:
+HAS_LOOK_UP = "+avx512f" in _FEATURES
+if HAS_LOOK_UP:
     LANES, _VECTORS = 16, 13
 elif "+avx2" in _FEATURES:
     LANES, _VECTORS = 8, 5
@@ -58,6 +59,7 @@ class Vector:
     __truediv__ = partialmethod(_emit, "fdiv")
     __and__ = partialmethod(_emit, "and_")
     __or__ = partialmethod(_emit, "or_")
+    __rshift__ = partialmethod(_emit, "lshr")
 
     def is_positive(self) -> "Vector":
         return Vector(self.builder, self.builder.fcmp_ordered(">", self.value, self._operand(0)))
@@ -73,6 +75,11 @@ class Vector:
 
     def as_floats(self) -> "Vector":
         return Vector(self.builder, self.builder.sitofp(self.value, _FLOATS))
+
+    def look_up(self, indices: "Vector") -> "Vector":
+        """For each index, the lane that its lowest four bits name."""
+        name = "llvm.x86.avx512.permvar.sf.512"
+        return Vector(self.builder, _call(self.builder, name, _FLOATS, self.value, indices.value))
 
     def mix(self, other: "Vector", lanes: list[int]) -> "Vector":
         """The named lanes of this vector followed by the other."""
@@ -209,10 +216,12 @@ def at(typing: Any, array: Any, index: Any) -> Any:
     return types.CPointer(array.dtype)(array, index), generate
 
 
-@intrinsic
-def zero_strips(typing: Any) -> Any:
-    result = types.UniTuple(_Vectors(_VECTORS), 2)
-    return result(), lambda context, *_: context.get_constant_null(result)
+def _zero_pair(count: int) -> Any:
+    result = types.UniTuple(_Vectors(count), 2)
+    return intrinsic(lambda typing: (result(), lambda context, *_: context.get_constant_null(result)))
+
+
+zero_strips, zero_vectors = _zero_pair(_VECTORS), _zero_pair(1)
 
 
 @intrinsic

@@ -1,4 +1,4 @@
-"""The dense columns' gated sums, by the method of the Four Russians.
+"""The dense columns' gated sums on any processor, by the method of the Four Russians.
 
 Gates are bits, so whatever the unit, four rows add up to one of 16 sums. Those are tabled once, and each unit then adds
 one entry for every four rows, with no multiplication. An entry is a line: 8 columns for the classifier's loss, then the

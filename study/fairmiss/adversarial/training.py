@@ -10,16 +10,18 @@ from fairmiss.adversarial.batches import Batch, allocate_batch
 from fairmiss.adversarial.epochs import Epoch, allocate_epoch, dequeue, enqueue, lay_out
 from fairmiss.adversarial.flags import Flags, code_flags, find_flags
 from fairmiss.adversarial.forward import forward
-from fairmiss.adversarial.layout import BIAS, FIRST_FEATURE, SCALARS, Features, Weights, aligned_zeros
-from fairmiss.adversarial.losses import loss_slopes
+from fairmiss.adversarial.layout import BIAS, FIRST_FEATURE, OUTPUT, SCALARS, Features, Weights, aligned_zeros
+from fairmiss.adversarial.lookups import LookUps, allocate_look_ups
+from fairmiss.adversarial.losses import ADVERSARY, CLASSIFIER, loss_slopes
 from fairmiss.adversarial.randomness import KEEP_PLACES, draw_dropout, shuffle
 from fairmiss.adversarial.settings import Settings
+from fairmiss.adversarial.strips import HAS_LOOK_UP
 from fairmiss.adversarial.subsets import ROWS, Subsets, allocate_subsets
 from fairmiss.compiling import entry_point
 
 
 class Workspace(NamedTuple):
-    """All that training writes, but for the weights, and the table's flags."""
+    """All that training keeps beside the weights and the features."""
 
     epoch: Epoch
     moments: np.ndarray
@@ -32,7 +34,7 @@ class Workspace(NamedTuple):
     kept: np.ndarray
     kept_words: np.ndarray
     real_units: np.ndarray
-    subsets: Subsets
+    tables: LookUps | Subsets
     shuffle_state: np.ndarray
     dropout_states: np.ndarray
 
@@ -95,7 +97,7 @@ def _allocate(
         kept=kept,
         kept_words=kept.reshape(-1).view(np.uint64),
         real_units=real_units.reshape(-1).view(np.uint64),
-        subsets=allocate_subsets(width),
+        tables=allocate_look_ups(settings.batch_size) if HAS_LOOK_UP else allocate_subsets(width),
         shuffle_state=generator.integers(1, 2**64, 2, np.uint64),
         dropout_states=dropout_states.reshape(2, -1),
     )
@@ -133,7 +135,9 @@ def _train(
             loss_slopes(weights, batch.logits, work.targets, size, settings.debias, scale, work.slopes, gradients)
 
             slots = dequeue(epoch, step, rows, first_sparse)
-            dense_gradients(weights, batch.dense, columns, work.slopes, batch.gates, work.subsets, gradients)
+            gradients[CLASSIFIER, OUTPUT].fill(0)
+            gradients[ADVERSARY, OUTPUT].fill(0)
+            dense_gradients(weights, batch, columns, work.slopes, work.tables, gradients)
             sparse_gradients(
                 weights,
                 epoch.by_column,
