@@ -36,8 +36,8 @@ MITIGATORS = {name: each for name, each in _METHODS.items() if each.stage != "in
 IN_ESTIMATOR = [name for name in _METHODS if name not in MITIGATORS]
 MODELS = {
     "logistic": BuiltIn("sklearn.linear_model.LogisticRegression", {"max_iter": 1000}, sparse=True),
-    "tree": BuiltIn("sklearn.tree.DecisionTreeClassifier"),
-    "forest": BuiltIn("sklearn.ensemble.RandomForestClassifier"),
+    "tree": BuiltIn("fairmiss.trees.estimators.Tree"),
+    "forest": BuiltIn("fairmiss.trees.estimators.Forest"),
     "boosted_trees": BuiltIn("fairmiss.boosted_trees.estimator.BoostedTrees"),
     "knn": BuiltIn("sklearn.neighbors.KNeighborsClassifier"),
     "svm": BuiltIn("sklearn.svm.SVC", sparse=True),

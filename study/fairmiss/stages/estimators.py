@@ -60,8 +60,8 @@ def load(method: Method) -> None:
         estimator = _build_alone(part, seed=0)
         if part.built_in and "engine" in estimator.get_params():
             estimator.set_params(num_epochs=1).fit(np.eye(2), [0, 1], sensitive_features=[0, 1]).predict(np.eye(2))
-        elif part.use == "boosted_trees":
-            type(estimator)(max_iter=1).fit(np.eye(2), [0, 1])
+        elif part.KIND == "model" and part.use in ("tree", "forest", "boosted_trees"):
+            type(estimator)().fit(np.eye(2), [0, 1]).predict(np.eye(2))
         elif part.KIND == "imputer" and part.use in ("knn", "forest"):
             estimator.fit_transform([[0, 0], [1, np.nan]])
 
