@@ -26,7 +26,7 @@ SETTINGS: dict[str, list[dict[str, Any]]] = {
     "disparate_impact_remover": [{"repair_level": [0.5, 0.8, 1.0]}],
     "lfr": [{"k": [5, 10]}, {"Az": 0.5}, {"relabel": False}],
     "adversarial": [{"adversary_loss_weight": [0.1, 0.5, 1.0]}],
-    "gerryfair": [{"gamma": [0.0005, 0.005]}, {"fairness_def": "FN"}],
+    "gerryfair": [{"gamma": [0.0, 0.002]}, {"fairness_def": "FN"}],
     "metafair": [{"tau": [0.8, 0.9, 1.0]}],
     "prejudice_remover": [{"eta": [5, 25, 100]}],
     "calibrated_equalized_odds": [{"cost_constraint": ["fnr", "fpr", "weighted"]}],
