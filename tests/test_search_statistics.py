@@ -11,6 +11,7 @@ import fairmiss_analysis as fa
 from fairmiss_analysis.ensembles import findings, guidance, scaled, scaled_means
 from fairmiss_analysis.ensembles.claims import overall_verdict
 from fairmiss_analysis.ensembles.estimates import over_folds, raw_estimates
+from fairmiss_analysis.ensembles.guiding import fairest_at_any_cost
 
 FAIRNESS, FOLDS = "symmetric_disparate_impact", 15
 SETUPS = pd.DataFrame(
@@ -163,6 +164,7 @@ def test_only_the_top_third_on_both_fairness_and_f1_is_ranked():
     results = planted(noise=0.001, f1=[0.5, 0.5, 0.5, 0.5, 0.5, 0.7, 0.8, 0.9, 0.1])
     table = ranking(results, "fairness")
     assert table["n_top_third"].to_dict() == {"bagging_9(post)": 4, "pre(bagging_9)": 4, "bagging_9(pre)": 0}
+    assert fairest_at_any_cost(results, {"all": list("abcd"), "none": []}) == {"all": "post(bagging_9)"}
 
 
 @pytest.mark.parametrize("flaw", ["nearly_constant", "status"])

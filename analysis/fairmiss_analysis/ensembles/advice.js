@@ -61,6 +61,11 @@ function advice() {
   parts[0].append(` This advice rests on ${quadrant.datasets.join(", ")}.`);
   if (count < data.few) parts.push(caution(`Only ${datasetCount(count)} stand${count === 1 ? "s" : ""} behind this advice. Take it as a place to start.`));
 
+  if (goal.value === "fairness" && quadrant.fairest.setup !== ranking[0].setup) {
+    const { setup, levels } = quadrant.fairest;
+    parts.push(html("p", { id: "fairest" }, "These also keep a good F1. Without that demand the fairest is ", html("code", {}, setup), `: ${levels}.`));
+  }
+
   const cards = ranking.map((entry, rank) => card(entry, rank, quadrant, goal.value));
   parts.push(html("div", { id: "best" }, ...cards.slice(0, data.best)));
   if (cards.length > data.best) {

@@ -68,7 +68,7 @@ def _ask(ax: Axes, question: str, x: float, y: float, answers: dict[str, float])
 
 def _leaf(ax: Axes, left: int, title: str, datasets: list[str], rows: pd.DataFrame, bottom: float) -> None:
     def write(y: float, text: str, fontsize: float = 6.5, **options: Any) -> None:
-        ax.text(left + 0.06, y, text, va="top", fontsize=fontsize, **options)
+        ax.text(left + 0.05, y, text, va="top", fontsize=fontsize, **options)
 
     ax.add_patch(Rectangle((left + 0.02, 7.2), 0.96, bottom - 7.3, facecolor="white", edgecolor=GREY, linewidth=0.6))
     write(7.6, title, fontsize=7.5, weight="bold")
@@ -83,4 +83,4 @@ def _leaf(ax: Axes, left: int, title: str, datasets: list[str], rows: pd.DataFra
         if len(best):
             write(top, f"for {goal.words}", weight="bold", color=COLOURS[0])
         for row in best.itertuples():
-            write(top + row.rank, f"{'=' if row.tied else row.rank} {row.setup}{'*' * (not row.n_top_third)}")
+            write(top + row.rank, f"{'=' if row.tied else row.rank} {row.setup}{'*' * (not row.n_top_third)}", 6)

@@ -92,6 +92,14 @@ def shortlist(raw: xr.Dataset) -> pd.Series:
     return counts[counts.index.isin(nearest_first[: max(BEST, (counts > 0).sum())])]
 
 
+def fairest_at_any_cost(results: xr.Dataset, quadrants: dict[tuple[str, str], list[str]]) -> dict[tuple[str, str], str]:
+    """The shortlist asks for a good F1 too, and can pass over set-ups that are far fairer."""
+    scaled = min_max_scaled(raw_estimates(results))["value"].sel(measure="fairness", statistic="level")
+    by_dataset = scaled.to_series().unstack("dataset", sort=False)
+    means = {key: by_dataset[names].dropna().mean(axis=1).dropna() for key, names in quadrants.items()}
+    return {key: each.idxmax() for key, each in means.items() if len(each)}
+
+
 def _share_ahead(values: pd.DataFrame) -> pd.DataFrame:
     return (values.rank(ascending=False, method="min") - 1) / values.count()
 

@@ -87,6 +87,8 @@ def _page_data(
         " ".join(key): {"datasets": names, "setups": {}, "rankings": {kind: {} for kind in rankings}}
         for key, names in quadrants.items()
     }
+    for key, setup in guiding.fairest_at_any_cost(results, quadrants).items():
+        data[" ".join(key)]["fairest"] = {"setup": setup, "levels": averages[key][setup]}
     for inference, ranking in rankings.items():
         for (size, disparity, goal), rows in ranking.groupby(["size", "disparity", "goal"]):
             quadrant = data[f"{size} {disparity}"]

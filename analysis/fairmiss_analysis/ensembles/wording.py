@@ -11,7 +11,11 @@ from fairmiss_analysis.ensembles.estimates import FAILED, PENDING, finished_fold
 from fairmiss_analysis.ensembles.guiding import FEW_DATASETS
 from fairmiss_analysis.reporting.formatting import counted, listed
 
-_MITIGATORS = {"pre": "a pre-estimator mitigator", "post": "a post-estimator mitigator"}
+_MITIGATORS = {
+    "pre": "a pre-estimator mitigator",
+    "in": "an in-estimator mitigator",
+    "post": "a post-estimator mitigator",
+}
 
 
 def finding_sentences(claims: pd.DataFrame) -> list[str]:
@@ -66,10 +70,10 @@ def describe_setup(setup: Any) -> str:
     ensemble += " with passthrough" * setup.architecture.endswith("passthrough")
     if setup.stage == "none":
         return f"{ensemble}, unmitigated."
-    if setup.stage == "in":
+    if (setup.stage, setup.level) == ("in", "estimator"):
         return f"{ensemble}; the members are in-estimator mitigators."
-    place = {"estimator": "on each member", "ensemble": "on the whole ensemble", "final": "on the final estimator"}
-    return f"{ensemble}; {_MITIGATORS.get(setup.stage)} {place[setup.level]}."
+    place = {"estimator": "on each member", "ensemble": "on the whole ensemble", "final": "for the final estimator"}
+    return f"{ensemble}; {_MITIGATORS[setup.stage]} {place[setup.level]}."
 
 
 def attribute(results: xr.Dataset, name: str) -> Any:
