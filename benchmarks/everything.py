@@ -168,7 +168,9 @@ def print_tables(results, sizes):
     rows, failures = [], []
     for ((kind, name), shape), pairs in results.items():
         ratios = [ratio(*pair) for pair in pairs.values()]
-        worst = min((each for each in ratios if each[1]), default=(math.inf, ""))
+        # A peer that ran over gives only a lower bound, which is no sign of a gap.
+        known = ((words.startswith("over"), value, words) for value, words in ratios if words)
+        *rank, worst = min(known, default=(True, math.inf, ""))
         times = [
             f"{ours} ({words})" if words else str(ours)
             for (ours, _), (_, words) in zip(pairs.values(), ratios, strict=True)
@@ -181,13 +183,13 @@ def print_tables(results, sizes):
             name,
             shape,
             peer,
-            worst[1],
+            worst,
             *times,
             *[""] * (len(sizes) - len(times)),
             *map(megabytes, last),
             *growths,
         ]
-        rows.append((worst[0], -last[0].seconds, cells))
+        rows.append((rank, -last[0].seconds, cells))
         for side, each in zip(("fairmiss", "the peer"), last, strict=True):
             if each and math.isnan(each.seconds):
                 failures.append(f"- {kind} {name} {shape}, {side}: {each.trouble}")
