@@ -94,11 +94,12 @@ def with_all_dimensions(data: xr.Dataset) -> xr.Dataset:
     if not (lost := [name for name in DIMENSIONS if name in data.coords and data[name].ndim == 0]):
         return data
     whole = data.expand_dims(lost)
-    for name in map(str, data.data_vars):
-        never_had = [each for each in lost if name.startswith(_NEVER_ALONG.get(each, ()))]
-        if never_had:
-            whole[name] = whole.variables[name].isel(dict.fromkeys(never_had, 0))
-    return whole
+    narrowed = {
+        name: whole.variables[name].isel(dict.fromkeys(never_had, 0))
+        for name in map(str, data.data_vars)
+        if (never_had := [each for each in lost if name.startswith(_NEVER_ALONG.get(each, ()))])
+    }
+    return whole.assign(narrowed) if narrowed else whole
 
 
 def check_is_dataset(cube: object) -> None:

@@ -1,7 +1,6 @@
 """Writing a report's page, figures and tables. Every kind of study writes through this."""
 
 import base64
-import gc
 import io
 from collections.abc import Iterable
 from contextlib import suppress
@@ -60,9 +59,12 @@ class ReportFolder:
 
     def save_figure(self, name: str, figure: "Figure") -> None:
         """Write `figures/<name>.pdf` and `.png`. Call it within `paper_style`, in which the figure was drawn."""
+        # Left to itself, savefig would lay out and draw the figure once more for each file.
+        if engine := figure.get_layout_engine():
+            engine.execute(figure)
+            figure.set_layout_engine(None)
         # With no date in it, the same results give the same file.
         self.write(f"figures/{name}.pdf", _saved(figure, "pdf", metadata={"CreationDate": None}))
-        figure.set_layout_engine(None)  # Laying out again would double the time.
         self.write(f"figures/{name}.png", _saved(figure, "png", pil_kwargs={"compress_level": 2}))
 
     def figure(self, name: str, figure: "Figure") -> SavedFigure:
@@ -89,12 +91,5 @@ class ReportFolder:
 
 def _saved(figure: "Figure", kind: str, **options: Any) -> bytes:
     file = io.BytesIO()
-    # Embedding a font makes so many objects that the collector would take half of the time.
-    was_collecting = gc.isenabled()
-    gc.disable()
-    try:
-        figure.savefig(file, format=kind, **options)
-    finally:
-        if was_collecting:
-            gc.enable()
+    figure.savefig(file, format=kind, **options)
     return file.getvalue()
