@@ -6,6 +6,7 @@ import runpy
 import shutil
 import subprocess
 import sys
+import warnings
 from pathlib import Path
 
 import matplotlib
@@ -14,17 +15,20 @@ import pandas as pd
 import pytest
 import xarray as xr
 from matplotlib.figure import Figure
+from matplotlib.font_manager import FontProperties, findfont
+from matplotlib.ft2font import FT2Font
 
 import fairmiss_analysis as fa
 from cubes import GAP
 from fairmiss_analysis.reporting.findings import findings
+from fairmiss_analysis.reporting.fonts import _latin_part
 from fairmiss_analysis.reporting.formatting import with_interval
 from fairmiss_analysis.reporting.latex import as_latex
 from fairmiss_analysis.reporting.overview import Overview
 from fairmiss_analysis.reporting.tables import as_csv
 
 ROOT = Path(__file__).parents[1]
-NAMES = [r"\input{x} 50% & $a^$ #1 ~b_c", "[2cm] <a|b>", "*star", "=1+1", " @SUM(A1)", "x\r=cmd", "-2", "é ≥ 3"]
+NAMES = [r"\input{x} 50% & $a^$ #1 ~b_c", "[2cm] <a|b>", "*star", "=1+1", " @SUM(A1)", "x\r=cmd", "-2", "é λ ≥ 3"]
 
 
 @pytest.fixture(scope="module")
@@ -50,6 +54,31 @@ def test_a_finding_claims_only_what_the_populations_intervals_support(cube, befo
     cube[GAP] = cube[f"baseline_{GAP}"] + change + wobble
     assert fa.costs(cube, GAP, "dataset")["p_value"].max() < 0.05
     assert words in findings(Overview(cube))[0]
+
+
+def test_a_finding_and_a_figure_own_up_to_an_empty_rate_and_a_constant_model(cube):
+    cube = cube.sel(mechanism="MAR", imputer="drop", rate=[0.2, 0.2, 0.5]).assign_coords(rate=[0.1, 0.2, 0.9])
+    wobble = xr.DataArray([-0.002, -0.001, 0, 0.001, 0.002], dims="seed")
+    cube[f"baseline_{GAP}"] = 0 * cube[f"baseline_{GAP}"] - 0.3 + wobble
+    cube[GAP] = (cube[f"baseline_{GAP}"] + cube["rate"] + wobble).where(cube["rate"] < 0.9)
+    cube["selection_rate"] = cube["selection_rate"].where(cube["rate"] != 0.2, 0.99)
+    finding = findings(Overview(cube))[0]
+    assert "+0.400" not in finding  # The line's value at the mean rate, where no fit is near.
+    for words in ("+0.200 (95%", "narrows the gap, from -0.300", "mean of -0.150", "5 of 15 fits", "At 20% it gives"):
+        assert words in finding
+    assert "fits are missing from 1 of 3 estimates" in fa.plot_curves(cube).texts[0].get_text()
+
+
+def test_the_latin_font_is_cut_once_and_other_letters_still_have_glyphs(tmp_path, monkeypatch):
+    monkeypatch.setattr(matplotlib, "get_cachedir", lambda: str(tmp_path))
+    path = _latin_part("DejaVuSans.ttf")
+    written = path.stat().st_mtime_ns
+    assert (_latin_part("DejaVuSans.ttf").stat().st_mtime_ns, [*tmp_path.iterdir()]) == (written, [path])
+    assert {*map(ord, "Az9%é\N{MINUS SIGN}")} <= FT2Font(str(path)).get_charmap().keys()
+    with fa.paper_style(), warnings.catch_warnings(action="error"):
+        assert findfont(FontProperties()).endswith(path.name)
+        (figure := Figure()).text(0, 0, "größe λ ж")
+        figure.savefig(io.BytesIO(), format="pdf")
 
 
 def test_a_figure_draws_the_estimates_on_the_axes_given_and_leaves_the_style_alone(cube):
@@ -84,6 +113,7 @@ def test_an_estimate_is_rounded_to_what_its_interval_supports():
     assert with_interval(0.123456, 0.04, 0.21) == "0.12 (0.04, 0.21)"
     assert with_interval(0.123456, 0.12321, 0.12371) == "0.12346 (0.12321, 0.12371)"
     assert with_interval(-0.0001, -0.5, 0.5) == "0.0 (-0.5, 0.5)"
+    assert with_interval(-0.08, -0.158, -0.002) == "-0.080 (-0.158, -0.002)"
     assert with_interval(0.41, 0.3, np.inf) == "0.41 (at least 0.30)"
     assert with_interval(np.nan, np.nan, np.nan) == "n/a"
 

@@ -184,6 +184,7 @@ def test_false_passes_are_counted_among_the_fits_that_fail():
     assert (found.n_passed, found.n_failing, found.n_seeds, found.estimate) == (3, 4, 6, 0.75)
     assert [found.ci_low, found.ci_high] == pytest.approx(proportion_confint(3, 4, method="wilson"))
     assert fa.false_passes(cube)["ci_low"][0] == pytest.approx(proportion_confint(1.5, 2, method="wilson")[0])
+    assert fa.false_passes(cube, bounds=(0.8, np.inf))[["n_passed", "n_failing"]].values.tolist() == [[3, 3]]
     (found,) = fa.false_passes(cube.isel(seed=[4, 6])).itertuples()
     assert (np.isnan(found.estimate), found.note) == (True, "no fit fails on all rows")
 
@@ -204,8 +205,27 @@ def test_variance_shares_equal_those_from_an_anovas_mean_squares():
     cube[GAP][0, 2] = np.nan
     lacking, without = fa.variance_shares(cube, GAP), fa.variance_shares(cube.drop_sel(mechanism="MNAR"), GAP)
     np.testing.assert_allclose(lacking["estimate"], without["estimate"])
-    assert set(lacking["note"]) == {"without the mechanism MNAR, which has empty cells"}
+    assert row(lacking, source="mechanism").note == "without the mechanism MNAR, which has empty cells"
     assert fa.variance_shares(cube.isel(seed=0), GAP)["estimate"].isna().all()
+
+
+def test_what_the_grid_does_not_vary_has_no_share_of_the_variance():
+    shares = fa.variance_shares(synthetic(studies=1).sel(rate=0.5), GAP).set_index("source")
+    unknown = shares[shares["estimate"].isna() & shares["ci_high"].isna()]
+    assert dict(unknown["note"]) == dict.fromkeys(
+        ["rate", "imputer", "model", "interactions"], "the grid does not vary this"
+    )
+    assert shares["estimate"].sum() == pytest.approx(1)
+
+
+def test_the_interval_of_a_size_or_a_rate_stays_within_what_is_possible():
+    sizes = [0, 0, 0.01, 0.2]
+    (found,) = fa.ranking(cube_of([sizes], imputer=["mean"]), GAP, inference="dataset").itertuples()
+    expected = stats.ttest_1samp(sizes, 0).confidence_interval()
+    assert (expected.low < 0, found.ci_low, found.ci_high) == (True, 0, pytest.approx(expected.high))
+    counts = [[[5, 5, 5, 4], [0] * 4, [0, 0, 0, 1], [0] * 4]]
+    cube = cube_of(counts, metric="confusion", group=["unprivileged"], outcome=["tp", "fp", "fn", "tn"])
+    assert fa.group_rates(cube)[["estimate", "ci_high"]].values.tolist() == [[0.95, 1]]
 
 
 def test_seeds_needed_follow_from_the_standard_deviation_and_the_share_that_fail():
@@ -215,6 +235,8 @@ def test_seeds_needed_follow_from_the_standard_deviation_and_the_share_that_fail
     assert table["estimate"].tolist() == [80, 200]
     assert table["ci_high"][0] == np.ceil(80 * 5 / stats.chi2.ppf(0.025, 5))
     assert table["population_floor"][1] == pytest.approx(0.05)
+    in_two_folds = cube.assign_coords(trial=("seed", [0, 0, 1, 1, 2, 2]))
+    assert fa.seeds_needed(in_two_folds, GAP, mcse=0.01)["estimate"].tolist() == [40, 100]
 
 
 def test_performance_matches_the_published_values_of_simsum(data_folder):

@@ -118,9 +118,10 @@ def test_what_is_not_a_cube_or_is_too_new_is_refused(cube, tmp_path):
         "other": "not a fairmiss cube",
         "newer": "Upgrade",
     }.items():
-        done = command("report", tmp_path / f"{name}.nc")
-        assert done.returncode == 2
-        assert message in done.stderr
+        with pytest.raises(fa.CubeError, match=message):
+            fa.report(tmp_path / f"{name}.nc")
+    done = command("report", tmp_path / "newer.nc")
+    assert (done.returncode, "Upgrade" in done.stderr, "Traceback" in done.stderr) == (2, True, False)
 
 
 def test_the_page_draws_the_cubes_numbers_for_whatever_is_picked(open_page, reported, cube):

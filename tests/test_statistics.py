@@ -142,3 +142,13 @@ def test_mechanisms_confined_to_different_rows_are_not_contrasted():
 def test_mistakes_are_named(attempt, message):
     with pytest.raises(fa.CubeError, match=message):
         attempt(synthetic())
+
+
+def test_a_line_that_rests_on_one_seed_has_no_interval():
+    cube = synthetic(studies=1).sel(rate=[0.1, 0.5])
+    cube[GAP][0, 1, 1, 1:] = np.nan
+    table = fa.effects(cube, GAP)
+    is_lone = (table["mechanism"] == "MAR") | table["term"].str.endswith("vs MAR")
+    assert table["estimate"].notna().all()
+    assert table["ci_low"].isna().tolist() == table["p_value"].isna().tolist() == is_lone.tolist()
+    assert set(table["note"][is_lone]) == {"the line rests on one seed, which gives no interval"}

@@ -9,7 +9,6 @@ from fairmiss_analysis.cubes import GAPS, RATIOS, CubeError, difference, metric_
 from fairmiss_analysis.inference import (
     ALPHA,
     ONE_SEED,
-    check_number,
     flat_table,
     inflation,
     label_rows,
@@ -46,13 +45,15 @@ def false_passes(
     """Of the fits that fail on all the `amputed` rows, the share that pass on `complete_cases`.
 
     To pass is to lie within `bounds`: by default 0.8 to 1.25 for disparate impact, and -0.1 to 0.1 for a difference.
+    One bound may be infinite.
     The interval is Wilson's. For the population, the failing fits count as fewer, by Nadeau and Bengio's factor.
     """
     (values,) = variables(cube, metric)
     if bounds is None and metric not in GAPS:
         raise CubeError(f"Say what passes for {metric}, as in bounds=(0.7, 1).")
-    bounds = bounds or (FOUR_FIFTHS if metric in RATIOS else SMALL_GAP)
-    if np.shape(bounds) != (2,) or check_number("bounds", bounds[0]) > check_number("bounds", bounds[1]):
+    if bounds is None:
+        bounds = FOUR_FIFTHS if metric in RATIOS else SMALL_GAP
+    if np.shape(bounds) != (2,) or np.asarray(bounds).dtype.kind not in "if" or not bounds[0] <= bounds[1]:
         raise CubeError(f"bounds are the lowest and the highest value that pass, not {bounds!r}.")
     audited, whole = _on(values, AUDITED), _on(values, ALL_ROWS)
     # A ratio of exactly four fifths passes, even where division has rounded it down.

@@ -6,7 +6,7 @@ import xarray as xr
 
 from fairmiss_analysis.contests import Contest, Over, entrants, hold_contest, judge
 from fairmiss_analysis.cubes import GAPS, PARITY, CubeError
-from fairmiss_analysis.inference import ALPHA, flat_table, label_rows, t_quantile, tidy
+from fairmiss_analysis.inference import ALPHA, SHARE, flat_table, label_rows, t_quantile, tidy, within
 
 
 def contrasts(
@@ -65,7 +65,7 @@ def ranking(
     table = tidy(_labels(contest), found.levels, metric, inference, **extras).drop(columns="p_value")
     order = np.lexsort([-contest.direction * found.levels.estimate, found.rank], axis=-1)
     rows = np.take_along_axis(np.arange(len(table)).reshape(order.shape), order, -1)
-    return table.iloc[rows.ravel()].reset_index(drop=True)
+    return within(table, entered.limits, "estimate").iloc[rows.ravel()].reset_index(drop=True)
 
 
 def tradeoff(
@@ -91,7 +91,7 @@ def tradeoff(
     lead = goods[..., :, None] - goods[..., None, :]
     is_ahead = (lead >= 0).all(axis=0) & (lead > 0).any(axis=0)
     columns = {"metric": metric, "against": against, "inference": inference}
-    return flat_table(
+    table = flat_table(
         {
             **_labels(contests[0]),
             **columns,
@@ -103,6 +103,7 @@ def tradeoff(
             "note": gap.levels.note,
         }
     )
+    return within(within(table, (0, None), "gap"), SHARE, "score")
 
 
 def _labels(contest: Contest) -> dict[str, np.ndarray]:

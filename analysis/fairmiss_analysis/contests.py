@@ -17,7 +17,7 @@ from fairmiss_analysis.cubes import (
     variables,
     with_holes,
 )
-from fairmiss_analysis.inference import ALPHA, Attributes, Estimates, Intervals, holm, with_intervals
+from fairmiss_analysis.inference import ALPHA, SHARE, Attributes, Estimates, Intervals, Limits, holm, with_intervals
 from fairmiss_analysis.paired import over_cells
 
 _MEASURES = ("value", "size", "distortion")
@@ -38,6 +38,10 @@ class Entrants(NamedTuple):
     def direction(self) -> int:
         """1 if higher is better, and -1 if lower is."""
         return -1 if self.measure == "distortion" or self.metric in (*GAPS, "brier") else 1
+
+    @property
+    def limits(self) -> Limits:
+        return (0, None) if self.measure != "value" else (None, None) if self.metric in GAPS else SHARE
 
 
 class Contest(NamedTuple):

@@ -7,7 +7,7 @@ import pandas as pd
 import xarray as xr
 
 from fairmiss_analysis.cubes import CubeError, ending_in, subtract, variables
-from fairmiss_analysis.inference import label_rows, tidy, with_intervals
+from fairmiss_analysis.inference import SHARE, label_rows, tidy, with_intervals, within
 from fairmiss_analysis.paired import over_seeds
 
 
@@ -131,7 +131,7 @@ def _rate_table(cube: xr.Dataset, name: str, dimension: str, metric: str, infere
     )
     extras = {**before.columns("baseline"), **change.columns("change"), "rows": rows, "small": rows < FEW_ROWS}
     table = tidy(label_rows(counts, counts.dims[:-2]), found, metric, inference, **extras)
-    return table.drop(columns=["p_value", "scale"])
+    return within(table, SHARE, "estimate", "baseline").drop(columns=["p_value", "scale"])
 
 
 def _present(table: pd.DataFrame, dimension: str, has_value: pd.Series) -> pd.DataFrame:

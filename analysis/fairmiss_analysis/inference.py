@@ -18,6 +18,9 @@ ALPHA = 0.05
 NO_SPREAD = 1e-12
 ONE_SEED, SAME_VALUE = "one seed gives no interval", "every seed gave the same value"
 Attributes = Mapping[Any, Any]
+#: The least and the greatest value that a quantity can take, where it has one.
+Limits = tuple[float | None, float | None]
+SHARE: Limits = (0, 1)
 
 
 class Estimates(NamedTuple):
@@ -111,6 +114,12 @@ def tidy(labels: Mapping[str, Any], found: Intervals, metric: str, inference: st
         "note": found.note,
     }
     return flat_table(columns)
+
+
+def within(table: pd.DataFrame, limits: Limits, *names: str) -> pd.DataFrame:
+    """With these columns' intervals cut to the values that are possible, which costs them no coverage."""
+    ends = [f"{'ci' if name == 'estimate' else name}_{end}" for name in names for end in ("low", "high")]
+    return table.assign(**{end: table[end].clip(*limits) for end in ends})
 
 
 def flat_table(columns: Mapping[str, Any]) -> pd.DataFrame:

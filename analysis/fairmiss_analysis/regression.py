@@ -86,8 +86,17 @@ def _fit(changes: np.ndarray, rates: np.ndarray, terms: list[_Term]) -> tuple[np
     clusters = is_used.any(axis=(0, 1)).sum()
     variance = variance * term_seeds / np.maximum(term_seeds - 1, 1) * (clusters - 1) / max(clusters, 1)
     term_notes = np.where(notes[own] != "", notes[own], notes[other])
+    is_lone = _rests_on_one_seed(is_used)
+    is_lone = (is_lone[own] | is_lone[other]) & (term_seeds > 1)
+    variance[is_lone], term_notes[is_lone] = np.nan, "the line rests on one seed, which gives no interval"
     term_notes[(coefficient == 1) & (len(rates) == 1)] = "one rate gives no slope"
     return estimate, np.sqrt(np.maximum(variance, 0)), term_seeds, term_notes
+
+
+def _rests_on_one_seed(is_used: np.ndarray) -> np.ndarray:
+    """Which mechanisms have no line without some seed. The line runs through its fit, whose noise is then unseen."""
+    rates_left = (is_used.sum(axis=2, keepdims=True) > is_used).sum(axis=1)
+    return rates_left.min(axis=1) < min(is_used.shape[1], 2)
 
 
 def _regress(

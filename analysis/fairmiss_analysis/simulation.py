@@ -18,6 +18,7 @@ def seeds_needed(cube: xr.Dataset, metric: str, mcse: float = 0.005, *, of: str 
 
     That is `(std_dev / mcse) ** 2`, and more where fits fail. The interval is the chi-squared one for a variance, so
     it is too narrow for heavy tails. `population_floor` is the population's standard error with endless seeds.
+    With folds, the answer counts shuffles, as the study file's `seeds` does.
     """
     values, baseline = metric_and_baseline(cube, metric)
     mcse = check_number("mcse", mcse, positive=True)
@@ -31,13 +32,18 @@ def seeds_needed(cube: xr.Dataset, metric: str, mcse: float = 0.005, *, of: str 
             **label_rows(values, values.dims[:-1]),
             "metric": metric,
             "mcse": np.full(deviation.shape, mcse),
-            **count_seeds(found.std_error / mcse, found.n_seeds, values.shape[-1]),
+            **count_seeds(found.std_error / mcse, found.n_seeds, seeds_run(values)),
             "n_seeds": found.n_seeds,
             "std_dev": deviation,
             "population_floor": deviation * np.sqrt(float(cube.attrs.get("test_train_ratio", np.nan))),
             "note": found.note,
         }
     )
+
+
+def seeds_run(values: xr.DataArray) -> int:
+    """What the study file's `seeds` counts. With folds, each of those is several entries on the seed axis."""
+    return len(np.unique(values["trial"])) if "trial" in values.coords else values.sizes["seed"]
 
 
 def count_seeds(excess: np.ndarray, used: np.ndarray, tried: int) -> dict[str, np.ndarray]:

@@ -11,6 +11,7 @@ from fairmiss_analysis.paired import NO_LOGARITHM
 
 FACTORS = ("mechanism", "rate", "imputer", "model")
 SOURCES = (*FACTORS, "interactions", "seed", "seed by setting")
+NOT_VARIED = "the grid does not vary this"
 _IS_NOISE = np.char.startswith(SOURCES, "seed")
 
 
@@ -19,7 +20,7 @@ def variance_shares(cube: xr.Dataset, metric: str, inference: str = "population"
 
     The `source` is a factor's main effect, the factors' `interactions`, the `seed` (what moves all of a seed's cells
     together), or `seed by setting` (the rest of the noise). Noise is taken out of the factors' shares, so they do not
-    depend on the number of seeds. Intervals are from a jackknife over seeds.
+    depend on the number of seeds. Intervals are from a jackknife over seeds. A factor with one label has no share.
     """
     values = with_holes(metric_and_baseline(cube, metric)[0])
     values = values.expand_dims([name for name in FACTORS if name not in values.dims]).transpose(..., *FACTORS, "seed")
@@ -49,6 +50,9 @@ def find_shares(values: xr.DataArray) -> Estimates:
         else:
             estimate[place], error[place] = _jackknife(grid)
             note[place] = note[place] if count > 2 else "it takes three seeds to give an interval"
+            is_varied = np.array(grid.shape[:-1]) > 1
+            is_fixed = ~np.array([*is_varied, is_varied.sum() > 1, True, is_varied.any()])
+            estimate[place][is_fixed], note[place][is_fixed] = np.nan, NOT_VARIED
     return Estimates(estimate, error, seeds, note)
 
 

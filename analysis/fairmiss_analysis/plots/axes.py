@@ -10,6 +10,7 @@ import pandas as pd
 import xarray as xr
 
 from fairmiss_analysis.cubes import GAPS, RATIOS, CubeError, check_is_dataset, with_all_dimensions
+from fairmiss_analysis.paired import NO_LOGARITHM
 from fairmiss_analysis.reporting.formatting import percent
 from fairmiss_analysis.reporting.style import GREY, new_figure, paper_style, plain
 
@@ -17,7 +18,14 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 Side = Literal["x", "y"]
-_TALLEST, _LEGEND_CHARACTERS = 8.5, 50
+_TALLEST, _KEY_LINE, _LEGEND_CHARACTERS = 8.5, 0.11, 50
+_STEPS = [1, 2, 5, 10]
+_IN_TITLE = {"dataset": "{}", "imputer": "imputer\xa0{}", "model": "model\xa0{}", "test": "{}\xa0test\xa0rows"}
+_WARNINGS = {
+    "no value": "fits are missing from {} estimates",
+    NO_LOGARITHM: "a ratio is 0 or infinite in {}",
+    "nearly constant": "nearly constant: {}",
+}
 _UNJOINED: dict[str, Any] = {"linestyle": "none"}
 GUIDE: dict[str, Any] = {"color": GREY, "linewidth": 0.6, "linestyle": (0, (4, 3)), "zorder": 0}
 THRESHOLD: dict[str, Any] = GUIDE | {"linestyle": ":", "linewidth": 0.9}
@@ -25,12 +33,17 @@ THRESHOLD: dict[str, Any] = GUIDE | {"linestyle": ":", "linewidth": 0.9}
 
 @contextmanager
 def drawing_on(ax: "Axes | None", height: float = 2.5) -> Iterator["Axes"]:
-    """The user's axes in the user's style, or new ones in ours."""
+    """The user's axes in the user's style, or new ones in ours, whose figure is `height` plus that of its keys."""
     if ax is not None:
         yield ax
         return
     with paper_style():
-        yield new_figure(min(height, _TALLEST)).subplots()
+        figure = new_figure(height)
+        yield (new := figure.subplots())
+        if legend := new.get_legend():
+            height += legend.get_window_extent().height / figure.dpi
+        height += _KEY_LINE * sum(text.get_text().count("\n") for text in new.texts)
+        figure.set_figheight(min(height, _TALLEST))
 
 
 def one_of_each(cube: xr.Dataset, *dimensions: str) -> tuple[xr.Dataset, str]:
@@ -46,7 +59,7 @@ def one_of_each(cube: xr.Dataset, *dimensions: str) -> tuple[xr.Dataset, str]:
         if cube.sizes[name] != 1:
             labels = ", ".join(map(str, cube[name].values))
             raise CubeError(f"This figure is of one {name}. Select it with cube.sel({name}=...), from: {labels}.")
-    names = [plain(cube[name].item(), 20) + "\xa0test\xa0rows" * (name == "test") for name in present]
+    names = [_IN_TITLE[name].format(plain(cube[name].item(), 20)) for name in present]
     return cube, ", ".join(names)
 
 
@@ -85,11 +98,13 @@ def finish_axis(ax: "Axes", side: Side, metric: str, label: str, *, is_change: b
     axis, line = (ax.xaxis, ax.axvline) if side == "x" else (ax.yaxis, ax.axhline)
     if is_change or metric in GAPS:
         line(float(shown(0, metric)), **GUIDE)
-    axis.set_major_locator(ticker.MaxNLocator(6, steps=[1, 2, 5, 10]))
+    axis.set_major_locator(ticker.MaxNLocator(6, steps=_STEPS))
     if metric in RATIOS:
         ax.set(**{f"{side}scale": "log"})
         low, high = axis.get_view_interval()
-        axis.set_major_locator(ticker.MaxNLocator(5) if high < 4 * low else ticker.LogLocator(2, numticks=7))
+        axis.set_major_locator(
+            ticker.MaxNLocator(7, steps=_STEPS) if high < 4 * low else ticker.LogLocator(2, numticks=7)
+        )
         axis.set_major_formatter(ticker.StrMethodFormatter("{x:.3g}"))
         axis.set_minor_locator(ticker.NullLocator())
     axis.set_label_text(textwrap.fill(label, 44 if side == "x" else 34))
@@ -122,6 +137,19 @@ def legend_above(ax: "Axes", title: str, keys: Iterable[tuple[object, dict[str, 
         bbox_to_anchor=(0.5, 1),
         borderaxespad=0.1,
     ).get_title().set_multialignment("center")
+
+
+def explain(ax: "Axes", key: str, notes: Collection[str] = ()) -> None:
+    """A key under the axis, so that the figure can be read without a caption, and what the estimates' notes warn of."""
+    counts = {words: sum(note.startswith(start) for note in notes) for start, words in _WARNINGS.items()}
+    lines = [key, *(words.format(f"{count} of {len(notes)}") for words, count in counts.items() if count)]
+    text = "\n".join(textwrap.fill(line, 42) for line in lines)
+    place: dict[str, Any] = {"xycoords": ax.xaxis.label, "xytext": (0, -3), "textcoords": "offset points"}
+    ax.annotate(text, (0.5, 0), ha="center", va="top", size="small", color=GREY, **place)
+
+
+def scope(inference: str) -> str:
+    return "the population" if inference == "population" else "this dataset"
 
 
 def say_if_empty(ax: "Axes", values: Any) -> None:

@@ -16,6 +16,9 @@ from fairmiss_analysis.reporting.style import COLOURS, GREY, look
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+#: A key to a colour must not look like one of the shapes.
+_SWATCH = [(-1, -0.3), (1, -0.3), (1, 0.3), (-1, 0.3), (-1, -0.3)]
+
 
 def plot_tradeoff(
     cube: xr.Dataset,
@@ -33,7 +36,7 @@ def plot_tradeoff(
     cube, title = axes.one_of_each(cube, "dataset", "model" if between == "imputer" else "imputer", "test")
     table = tradeoff(cube, metric, against, between, inference, over=("mechanism", "rate"))
     gaps, scores = np.array(axes.interval(table, "", "gap")), np.array(axes.interval(table, "", "score"))
-    with axes.drawing_on(ax, 2.4 + 0.05 * len(table)) as ax:
+    with axes.drawing_on(ax, 2.3) as ax:
         keys = []
         for position, (name, is_frontier) in enumerate(zip(table[between], table["frontier"], strict=True)):
             style = look(position) | {"markersize": 5} | ({} if is_frontier else {"markerfacecolor": "white"})
@@ -42,6 +45,7 @@ def plot_tradeoff(
         axes.finish_axis(ax, "x", "", f"mean size of {'log ' * (metric in RATIOS)}{axes.name_of(cube, metric)}")
         axes.finish_axis(ax, "y", against, axes.name_of(cube, against))
         axes.legend_above(ax, title, keys)
+        axes.explain(ax, f"95% intervals for {axes.scope(inference)}; hollow:\xa0off\xa0the\xa0frontier", table["note"])
         axes.say_if_empty(ax, gaps[0] + scores[0])
     return ax
 
@@ -54,13 +58,17 @@ def plot_audit(
     table = mismeasurement(cube, metric, inference)
     harm, error = np.array(axes.interval(table, metric, "harm")), np.array(axes.interval(table, metric))
     mechanisms, imputers = cube["mechanism"].values, cube["imputer"].values
-    with axes.drawing_on(ax, 2.5 + 0.07 * (len(mechanisms) + len(imputers))) as ax:
+    with axes.drawing_on(ax, 2.6) as ax:
         for row, (colour, shape) in enumerate(np.ndindex(len(mechanisms), len(imputers))):
             _cross(ax, harm[:, row], error[:, row], look(shape) | _ink(colour))
         axes.finish_axis(ax, "x", metric, f"harm: {axes.name_of_change(cube, metric)}", is_change=True)
-        axes.finish_axis(ax, "y", metric, "mismeasurement", is_change=True)
-        keys = [(name, _ink(at) | {"marker": "o", "markersize": 6}) for at, name in enumerate(mechanisms)]
+        versus = "over" if metric in RATIOS else "minus"
+        axes.finish_axis(
+            ax, "y", metric, f"mismeasurement: complete\xa0cases\xa0{versus}\xa0all\xa0rows", is_change=True
+        )
+        keys = [(name, _ink(at) | {"marker": _SWATCH, "markersize": 11}) for at, name in enumerate(mechanisms)]
         axes.legend_above(ax, title, keys + [(name, look(at) | {"color": GREY}) for at, name in enumerate(imputers)])
+        axes.explain(ax, f"95% intervals for {axes.scope(inference)}", table["note"])
         axes.say_if_empty(ax, harm[0] + error[0])
     return ax
 

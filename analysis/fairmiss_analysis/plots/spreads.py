@@ -26,7 +26,7 @@ def plot_groups(
     cube, title = axes.at_highest_rate(*axes.one_of_each(cube, "dataset", "imputer", "model", "test"))
     table, names = group_rates(cube, metric, inference), _row_names(cube)
     groups = list(table.groupby("group", sort=False))
-    with axes.drawing_on(ax, 1.1 + 0.22 * len(names)) as ax:
+    with axes.drawing_on(ax, 0.7 + 0.22 * len(names)) as ax:
         for position, (_, rows) in enumerate(groups):
             start = axes.interval(rows.head(1), metric, "baseline")
             centre, low, high = np.hstack([start, axes.interval(rows, metric)])[:, : len(names)]
@@ -38,6 +38,7 @@ def plot_groups(
         axes.finish_axis(ax, "x", metric, metric.replace("_", " "))
         keys = [(group, look(position)) for position, (group, _) in enumerate(groups)]
         axes.legend_above(ax, title, keys, max(map(len, names)))
+        axes.explain(ax, f"95% intervals for {axes.scope(inference)}", table["note"])
         axes.say_if_empty(ax, table["estimate"])
     return ax
 
@@ -50,7 +51,7 @@ def plot_seeds(cube: xr.Dataset, metric: str = PARITY, *, ax: Axes | None = None
     runs = np.vstack([baseline[:1], values])[: len(names)]
     _, lower, median, upper, _ = axes.shown(five_numbers(runs), metric)
     places, count = np.arange(len(names)), runs.shape[1]
-    with axes.drawing_on(ax, 1.1 + 0.22 * len(names)) as ax:
+    with axes.drawing_on(ax, 0.7 + 0.22 * len(names)) as ax:
         ax.barh(places, upper - lower, 0.7, lower, color="0.87")
         ax.use_sticky_edges = False
         ax.vlines(median, places - 0.35, places + 0.35, "black", linewidth=1, zorder=3)
@@ -63,6 +64,7 @@ def plot_seeds(cube: xr.Dataset, metric: str = PARITY, *, ax: Axes | None = None
         axes.finish_axis(ax, "x", metric, axes.name_of(cube, metric))
         off_the_axis = f"; {np.isinf(runs).sum()} at 0 or infinity" * bool(np.isinf(runs).any())
         axes.legend_above(ax, title + off_the_axis, [], max(map(len, names)))
+        axes.explain(ax, "each seed, the median and the quartiles")
         axes.say_if_empty(ax, runs)
     return ax
 

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from fairmiss_analysis.inference import Estimates, with_intervals
+from fairmiss_analysis.inference import Estimates, Limits, with_intervals
 
 Block = dict[str, Any]
 
@@ -22,11 +22,13 @@ def block(dimensions: Sequence[Hashable], **columns: np.ndarray) -> Block:
     return {"sizes": sizes, "columns": {name: _column(each) for name, each in columns.items()}}
 
 
-def of_estimates(dimensions: Sequence[Hashable], estimates: Estimates, **others: np.ndarray) -> Block:
+def of_estimates(
+    dimensions: Sequence[Hashable], estimates: Estimates, limits: Limits = (None, None), /, **others: np.ndarray
+) -> Block:
     """With the margin for this dataset. The script widens it for the population, which halves the page."""
     found = with_intervals(estimates, "dataset", {})
     columns = {"estimate": found.estimate, "margin": found.margin, "seeds": found.n_seeds, "note": found.note}
-    return block(dimensions, **columns, **others)
+    return block(dimensions, **columns, **others) | {"limits": limits}
 
 
 def _column(values: np.ndarray) -> Any:

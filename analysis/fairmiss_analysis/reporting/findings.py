@@ -8,8 +8,8 @@ import pandas as pd
 from fairmiss_analysis.auditing import FOUR_FIFTHS, mismeasurement
 from fairmiss_analysis.bending import bends
 from fairmiss_analysis.comparing import contrasts
-from fairmiss_analysis.cubes import RATIOS, metric_and_baseline
-from fairmiss_analysis.inference import with_intervals
+from fairmiss_analysis.cubes import RATIOS, is_mostly_constant, metric_and_baseline
+from fairmiss_analysis.inference import ALPHA, with_intervals
 from fairmiss_analysis.paired import NO_LOGARITHM, costs, over_cells
 from fairmiss_analysis.reporting.formatting import fixed, listed, percent, signed
 from fairmiss_analysis.reporting.overview import Overview, largest_clear, with_verdicts
@@ -66,33 +66,48 @@ def _change(overview: Overview) -> str:
         reach = f"the intervals reach from {overview.change(low)} to {overview.change(high)}"
         if max(-low, high) > (np.log(100) if overview.metric in RATIOS else 1):
             reach = "some intervals are too wide to rule anything out"
+        alone = (changes["p_value"] < ALPHA).sum()
+        count = f"{tested} tested" + f"; {alone} would, without Holm's correction" * bool(alone)
         return (
-            f"No change in the {overview.noun} stands clear of chance ({tested} tested). That does not show that "
+            f"No change in the {overview.noun} stands clear of chance ({count}). That does not show that "
             f"there is none: {reach}.{rest}"
         )
     part = overview.headline.sel(top[_SETTING].to_dict()).sel(rate=overview.rates)
-    mean, rate = _interval(top, overview.change), percent(round(float(np.mean(overview.rates)), 3), None)
-    size = f"{mean} at a {'mean ' * (len(overview.rates) > 1)}rate of {rate}"
-    if bends(part, overview.metric)["bends"].item():
-        cells = costs(part, overview.metric)
-        cells = cells.iloc[np.unique(np.linspace(0, len(cells) - 1, 5).round().astype(int))]
-        steps = listed(f"{overview.change(row.estimate)} at {percent(row.rate, None)}" for row in cells.itertuples())
-        size = f"{steps}. The response bends, so a slope would mislead. The mean change is {mean}"
     aside = ", leaving aside those that could be chance" * bool(
         (changes["estimate"].abs() > abs(top["estimate"])).any()
     )
     return (
         f"Holes change the {overview.noun} beyond chance in {changes['clear'].sum()} of {tested} settings. The largest "
-        f"change is{_where(overview, top)}{aside}: {size}. "
-        f"{_direction(overview, part, top)}{_rivals(overview, top)}{rest}"
+        f"change is{_where(overview, top)}{aside}: {_size(overview, part, top)}. "
+        f"{_direction(overview, part, top)}{_rivals(overview, top)}{_doubts(overview, top)}{rest}"
     )
+
+
+def _size(overview: Overview, part: Any, top: Any) -> str:
+    """The mean change, or the cell means where it would mislead."""
+    mean, cells = _interval(top, overview.change), costs(part, overview.metric).dropna(subset="estimate")
+    is_whole = len(cells) == len(overview.rates)
+    if is_whole and not bends(part, overview.metric)["bends"].item():
+        rate = percent(round(float(np.mean(overview.rates)), 3), None)
+        return f"{mean} at a {'mean ' * (len(overview.rates) > 1)}rate of {rate}"
+    rows = cells.iloc[np.unique(np.linspace(0, len(cells) - 1, 5).round().astype(int))].to_dict("records")
+    if is_whole:
+        steps = listed(f"{overview.change(row['estimate'])} at {percent(row['rate'], None)}" for row in rows)
+        return f"{steps}. The response bends, so a slope would mislead. The mean change is {mean}"
+    # With a rate that has no fits, the regression's mean change may lie beyond the rates that do.
+    return listed(f"{_interval(row, overview.change)} at {percent(row['rate'], None)}" for row in rows)
 
 
 def _direction(overview: Overview, part: Any, top: Any) -> str:
     """Whether a gap widens or narrows depends on its sign, which must be clear too."""
+    values, baseline = (
+        each.values.reshape(len(overview.rates), -1) for each in metric_and_baseline(part, overview.metric)
+    )
+    # Both means are of the fits that the change rests on.
+    is_paired = np.isfinite(values) & np.isfinite(baseline)
     before, after = (
-        with_intervals(over_cells(each.values.reshape(len(overview.rates), -1)), "population", part.attrs)
-        for each in metric_and_baseline(part, overview.metric)[::-1]
+        with_intervals(over_cells(np.where(is_paired, each, np.nan)[is_paired.any(axis=1)]), "population", part.attrs)
+        for each in (baseline, values)
     )
     sides = tuple(
         int(np.sign(each.estimate * top["estimate"])) if abs(each.estimate) > each.margin else 0
@@ -100,7 +115,17 @@ def _direction(overview: Overview, part: Any, top: Any) -> str:
     )
     verb = _VERBS.get(sides, "moves")
     start, end = (overview.level(float(each.estimate)) for each in (before, after))
-    return f"That {verb} the gap, from {start} with no holes added to {end}."
+    return f"That {verb} the gap, from {start} with no holes added to {'a mean of ' * (len(overview.rates) > 1)}{end}."
+
+
+def _doubts(overview: Overview, row: Any) -> str:
+    """What weakens a claim about this setting."""
+    rates = overview.headline["selection_rate"].sel(row[_SETTING].to_dict()).sel(rate=overview.rates)
+    is_constant = is_mostly_constant(rates.transpose("rate", "seed").values)
+    where = listed(percent(rate, None) for rate in rates["rate"].values[is_constant])
+    return f" That setting has {row['note']}." * row["note"].startswith("no value") + (
+        f" At {where} it gives nearly every row one answer, so its gaps mean little there." * bool(where)
+    )
 
 
 def _rivals(overview: Overview, top: Any) -> str:
@@ -143,7 +168,8 @@ def _crossing(overview: Overview) -> str:
     return (
         f"Disparate impact {'falls below' if first['starts'] == 'above' else 'rises above'} {first['threshold']:g} "
         f"within the rates tried{_where(overview, first)}, at a rate of {_interval(first, percent)}."
-        + (f" That is the earliest of {len(table)} crossings." if len(table) > 1 else "")
+        + f" That is the earliest of {len(table)} crossings, with no correction for their number." * (len(table) > 1)
+        + _doubts(overview, first)
     )
 
 

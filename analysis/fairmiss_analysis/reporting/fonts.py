@@ -33,7 +33,7 @@ def font_families() -> list[str]:
 def _latin_part(file: str) -> Path:
     path = Path(matplotlib.get_cachedir(), f"fairmiss-{matplotlib.__version__}-{file}")
     if not path.exists():
-        from fontTools import subset
+        from fontTools import subset  # type: ignore[import-untyped]
 
         options = subset.Options(legacy_kern=True, hinting=False, notdef_outline=True)
         options.drop_tables += ["FFTM", "GDEF", "GPOS", "GSUB", "MATH"]

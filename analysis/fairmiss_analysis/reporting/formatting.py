@@ -45,6 +45,9 @@ def with_interval(estimate: float, low: float, high: float) -> str:
         return f"{fixed(estimate, decimals)} (at least {fixed(low, decimals)})"
     is_count = high > 1 and all(float(each).is_integer() for each in (estimate, low, high))
     decimals = 0 if is_count else decimals_for(round((high - low) / 2, 12))
+    # An interval that leaves out 0 must be seen to.
+    while 1e-9 < max(low, -high) <= 0.5 * 10**-decimals and decimals < _MOST_DECIMALS:
+        decimals += 1
     return f"{fixed(estimate, decimals)} ({fixed(low, decimals)}, {fixed(high, decimals)})"
 
 

@@ -7,6 +7,8 @@ import pandas as pd
 
 from fairmiss_analysis.reporting.tables import rounded
 
+#: As in a model named for its setting.
+_GREEK = "alpha beta gamma delta epsilon zeta eta theta kappa lambda mu nu xi pi rho sigma tau phi chi psi omega"
 _LATEX = str.maketrans(
     {character: f"\\{character}" for character in "&%$#_{}"}
     # After a row's end, LaTeX would take a bracket or a star as an option.
@@ -14,6 +16,7 @@ _LATEX = str.maketrans(
     | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "`": r"\textasciigrave{}"}
     | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", '"': r"\texttt{\char34}"}
     | {"≤": r"$\leq$", "≥": r"$\geq$", "≠": r"$\neq$", "\u2212": "$-$", "±": r"$\pm$", "→": r"$\to$", "\xa0": "~"}
+    | {unicodedata.lookup(f"greek small letter {name.replace('mb', 'm')}"): f"$\\{name}$" for name in _GREEK.split()}
     | dict.fromkeys(map(chr, [*range(32), 127]), " ")
 )
 # What fits the text of the article class: lines, and characters in each size of type.

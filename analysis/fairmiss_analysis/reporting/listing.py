@@ -15,7 +15,7 @@ from fairmiss_analysis.paired import estimate_costs, seed_intervals
 from fairmiss_analysis.reporting.overview import Overview
 from fairmiss_analysis.simulation import seeds_needed
 from fairmiss_analysis.thresholds import crossings
-from fairmiss_analysis.variation import variance_shares
+from fairmiss_analysis.variation import NOT_VARIED, variance_shares
 
 ESTIMATE = ["estimate", "ci_low", "ci_high"]
 _POPULATION = "Intervals are for the population."
@@ -39,7 +39,7 @@ def list_tables(overview: Overview) -> Iterator[Table]:
     yield from _of_groups(overview)
     cube, metric, noun = overview.cube, overview.metric, _noun(overview)
     caption = f"Shares of the variance of the {noun}. {_POPULATION}"
-    yield Table("variance", variance_shares(cube, metric), caption, "source =share note")
+    yield Table("variance", variance_shares(cube, metric), caption, "source =share note", None, _varied)
     table = baselines(overview)
     caption = f"With no holes added, on the {overview.test} test rows. {_POPULATION}"
     yield Table("baselines", table, caption, f"dataset model imputer accuracy majority_class {metric}")
@@ -154,8 +154,14 @@ def _own_terms(effects: pd.DataFrame) -> pd.DataFrame:
     return _side_by_side(effects[effects["term"].isin(["mean_change", "slope"])])
 
 
+def _varied(shares: pd.DataFrame) -> pd.DataFrame:
+    return shares[shares["note"] != NOT_VARIED]
+
+
 def _name_errors(table: pd.DataFrame) -> pd.DataFrame:
-    return table.assign(error=[name.removeprefix("imputation_").replace("_", " ") for name in table["metric"]])
+    return table.assign(
+        error=table["metric"].map(dict(zip(groups.IMPUTATION_ERRORS, ("RMS", "mean", "rate"), strict=True)))
+    )
 
 
 def baselines(overview: Overview) -> pd.DataFrame:

@@ -1,5 +1,6 @@
 """The methods paragraph, written from what the cube records of its study."""
 
+import re
 from typing import Any
 
 import numpy as np
@@ -76,11 +77,13 @@ def methods(overview: Overview) -> tuple[str, list[str]]:
 
 def _data(overview: Overview, study: dict[str, Any], name: str) -> str:
     facts, spec = overview.attribute("datasets")[name], study["dataset"][name]
-    sides, credit = facts["sides"], f" ({facts['credit']})" if facts.get("credit") else ""
+    # Without the counts of rows, which would mean nothing here.
+    sides = {side: re.sub(r" \(\d+\)(?=$|[,;] | and | or )", "", text) for side, text in facts["sides"].items()}
+    credit = f" ({facts['credit']})" if facts.get("credit") else ""
     return (
         f"The dataset {name}{credit} had {counted(facts['rows']['used'], 'usable row')} and "
         f"{counted(len(facts['features']), 'feature')}; the favourable outcome was {sides['favourable']} and the "
-        f"privileged group {sides['privileged']}"
+        f"privileged group was {sides['privileged']}"
         + (f"; holes were added to {listed(spec['incomplete'], 10)}" if overview.rates else "")
         + (f"; rows with the same {spec['cluster']} stayed on one side of each split" if spec.get("cluster") else "")
         + "."
@@ -170,6 +173,6 @@ def _inference(overview: Overview) -> str:
         f"intervals over {unit}s. Those for the dataset reflect Monte Carlo error (Morris et al. 2019); for the "
         f"population, on which conclusions rest, the variance was multiplied by 1 + nr, for n {unit}s and a ratio of "
         f"test to training rows r = {ratio:.3g} (Nadeau and Bengio 2003). "
-        "Tests were adjusted for multiplicity (Holm 1979). Of "
+        "The tests behind conclusions and ranks were adjusted for multiplicity (Holm 1979); intervals were not. Of "
         f"{counted(status.size, 'fit')}, {losses}."
     )

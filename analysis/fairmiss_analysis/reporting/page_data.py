@@ -24,7 +24,7 @@ from fairmiss_analysis.paired import five_numbers, over_seeds
 from fairmiss_analysis.reporting.blocks import Block, block, of_estimates
 from fairmiss_analysis.reporting.overview import NOT_APPLICABLE, Overview
 from fairmiss_analysis.reporting.page_groups import group_data
-from fairmiss_analysis.simulation import count_seeds
+from fairmiss_analysis.simulation import count_seeds, seeds_run
 from fairmiss_analysis.thresholds import find_crossings
 from fairmiss_analysis.variation import FACTORS, SOURCES, find_shares, share_intervals
 
@@ -95,7 +95,7 @@ def _of_metric(overview: Overview, metric: str) -> dict[str, Any]:
             kind: block(("dataset", "test", "source"), **share_intervals(shares, kind, attributes))
             for kind in INFERENCES
         },
-        "seeds": _seeds_needed(by_cell if overview.rates else over_seeds(values.values), cube.sizes["seed"]),
+        "seeds": _seeds_needed(by_cell if overview.rates else over_seeds(values.values), seeds_run(values)),
     }
     if overview.can_audit:
         errors = difference(*(top.sel(test=name, drop=True) for name in (auditing.AUDITED, auditing.ALL_ROWS)))
@@ -108,7 +108,9 @@ def _contests(entered: Entrants, between: str, attributes: Attributes) -> dict[s
     for name, over in (("each", ["rate"]), ("all", ["mechanism", "rate"])):
         contest = hold_contest(entered, between, over)
         ranks = {f"rank_{kind}": judge(contest, kind, attributes).rank for kind in INFERENCES}
-        blocks[name] = of_estimates(contest.labelled.dims, contest.levels, **ranks, isConstant=contest.is_constant)
+        blocks[name] = of_estimates(
+            contest.labelled.dims, contest.levels, entered.limits, **ranks, isConstant=contest.is_constant
+        )
     return blocks
 
 

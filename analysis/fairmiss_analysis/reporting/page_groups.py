@@ -6,6 +6,7 @@ import numpy as np
 import xarray as xr
 
 from fairmiss_analysis import groups
+from fairmiss_analysis.inference import SHARE
 from fairmiss_analysis.paired import over_seeds
 from fairmiss_analysis.reporting.blocks import Block, of_estimates
 from fairmiss_analysis.reporting.overview import Overview
@@ -29,9 +30,10 @@ def _rates(cube: xr.Dataset, name: str, dimension: str) -> dict[str, dict[str, B
     for metric in groups.RATES:
         values, start, rows = groups.paired_rates(counts, baseline, metric)
         found = over_seeds(values)
+        is_worst = groups.is_worst(found.estimate, rows)
         blocks[metric] = {
-            "value": of_estimates(counts.dims[:-2], found, rows=rows, isWorst=groups.is_worst(found.estimate, rows)),
-            "baseline": of_estimates(counts.dims[:-2], over_seeds(start)),
+            "value": of_estimates(counts.dims[:-2], found, SHARE, rows=rows, isWorst=is_worst),
+            "baseline": of_estimates(counts.dims[:-2], over_seeds(start), SHARE),
             "change": of_estimates(counts.dims[:-2], over_seeds(values - start)),
         }
     return blocks

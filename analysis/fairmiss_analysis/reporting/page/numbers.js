@@ -26,7 +26,8 @@ function estimate(block, cell) {
   // Less than this is rounding error: every seed gave the same value.
   const margin = found.margin < 1e-10 ? 0 : found.margin * Math.sqrt(1 + (cell.inference === "population" ? found.seeds * data.testTrainRatio : 0));
   const isClear = margin > 0 && Math.abs(found.estimate) > margin;
-  return { ...found, margin, ends: [found.estimate - margin, found.estimate + margin], isClear };
+  const ends = [Math.max(found.estimate - margin, block.limits[0] ?? -Infinity), Math.min(found.estimate + margin, block.limits[1] ?? Infinity)];
+  return { ...found, margin, ends, isClear };
 }
 
 const isInapplicable = (cell) => read(data.status, { rate: highestRate, ...cell }).isInapplicable;
@@ -45,7 +46,10 @@ function withInterval(found, isRatio = false) {
   if (found.estimate === null) return "n/a";
   const [value, low, high] = [found.estimate, ...found.ends].map((each) => (isRatio ? Math.exp(each) : each));
   if (!(high > low)) return fixed(value);
-  const digits = Math.min(Math.max(-Math.floor(Math.log10((high - low) / 7)), 2), 5);
+  let digits = Math.min(Math.max(-Math.floor(Math.log10((high - low) / 7)), 2), 5);
+  // An interval that leaves out no change must be seen to.
+  const none = isRatio ? 1 : 0, clearance = Math.max(low - none, none - high);
+  while (clearance > 0 && clearance < 0.5 * 10 ** -digits && digits < 5) digits += 1;
   return `${fixed(value, digits)} (${fixed(low, digits)}, ${fixed(high, digits)})`;
 }
 const described = (name, found, isRatio) => `${name}: ${withInterval(found, isRatio)}${found.note && "; " + found.note}`;

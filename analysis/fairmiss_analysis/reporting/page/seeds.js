@@ -21,15 +21,14 @@ function drawSpread(view) {
 }
 
 function drawShares(view) {
-  const varied = ["mechanism", "imputer", "model"].filter((name) => labels[name].length > 1).concat(rates.length > 1 ? ["rate"] : []);
-  const applies = { interactions: varied.length > 1, seed: true, "seed by setting": varied.length > 0 };
   const shares = labels.source.map((name, source) => ({ ...read(view.metric.shares[view.inference], { ...view, source }), name }));
   const share = (value) => fixed(100 * value, 1) + "%";
-  const rows = shares.filter((each) => each.estimate !== null && (varied.includes(each.name) || applies[each.name])).map((each) => [
+  const rows = shares.filter((each) => each.estimate !== null).map((each) => [
     prose(each.name), number(share(each.estimate)), number(each.ci_low === null ? "" : `${share(each.ci_low)} to ${share(each.ci_high)}`),
     html("td", {}, html("span", { class: "bar", style: `width: ${Math.round(160 * each.estimate)}px` })),
   ]);
-  const note = html("p", { class: "aside", style: "max-width: 30rem" }, shares[0].note && `Note: ${shares[0].note}.`);
+  const reason = shares.find((each) => each.name === "seed").note;
+  const note = html("p", { class: "aside", style: "max-width: 30rem" }, reason && `Note: ${reason}.`);
   put("shares", ...(rows.length ? [table(["source", "share", "95% interval", ""], rows)] : []), note);
 }
 
