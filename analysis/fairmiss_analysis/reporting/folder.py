@@ -15,6 +15,7 @@ import pandas as pd
 from fairmiss_analysis.cubes import CubeError
 from fairmiss_analysis.reporting import formatting, tables
 from fairmiss_analysis.reporting.latex import as_latex
+from fairmiss_analysis.reporting.style import DOTS_AN_INCH
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -61,6 +62,7 @@ class ReportFolder:
         """Write `figures/<name>.pdf` and `.png`. Call it within `paper_style`, in which the figure was drawn."""
         # Left to itself, savefig would lay out and draw the figure once more for each file.
         if engine := figure.get_layout_engine():
+            figure.set_dpi(DOTS_AN_INCH)  # At a screen's resolution, text measures too narrow.
             engine.execute(figure)
             figure.set_layout_engine(None)
         # With no date in it, the same results give the same file.

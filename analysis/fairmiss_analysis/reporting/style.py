@@ -11,6 +11,7 @@ if TYPE_CHECKING:
 
 #: Inches: one column of a two-column page, and both.
 COLUMN_WIDTH, PAGE_WIDTH = 3.3, 6.9
+DOTS_AN_INCH = 300
 #: Okabe and Ito's palette. Markers differ too, so that a figure survives printing in grey.
 COLOURS = ["#0072b2", "#e69f00", "#009e73", "#cc79a7", "#d55e00", "#56b4e9", "#000000"]
 MARKERS = ["o", "s", "^", "D", "v", ">", "P", "X", "<", "*", "p", "h", "d"]
@@ -35,7 +36,7 @@ _STYLE: dict[Any, Any] = {
     "ytick.labelsize": 7,
     "xtick.major.width": 0.6,
     "ytick.major.width": 0.6,
-    "savefig.dpi": 300,
+    "savefig.dpi": DOTS_AN_INCH,
     "pdf.fonttype": 42,  # Many publishers refuse the default, Type 3.
     "svg.fonttype": "none",
     "svg.hashsalt": "fairmiss",
