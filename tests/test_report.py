@@ -197,6 +197,22 @@ def test_with_no_holes_the_page_shows_the_baselines_and_no_audit(open_page, cube
     assert page.locator("#audit, #curves").count() == 0
 
 
+def test_a_metric_added_to_a_cube_is_reported_like_the_others(open_page, cube, tmp_path):
+    part = cube.sel(model="logistic", imputer=["drop", "knn"], mechanism="MAR")
+    for prefix in ("", "baseline_"):
+        part[f"{prefix}half_difference"] = (part[prefix + GAP] / 2).drop_attrs(deep=False)
+        part[f"{prefix}odds"] = (part[f"{prefix}f1"] / (1 - part[f"{prefix}f1"])).drop_attrs(deep=False)
+    page = open_page(fa.report(part, tmp_path, metric="half_difference"))
+    assert "half difference" in page.inner_text("#finding")
+    for name in ("effects", "costs"):
+        table = pd.read_csv(tmp_path / "tables" / f"{name}.csv").groupby("metric", sort=False)["estimate"]
+        assert list(table.groups) == [*fa.METRICS, "half_difference", "odds"]
+        np.testing.assert_allclose(table.get_group("half_difference"), table.get_group(GAP) / 2, atol=1e-12)
+    pick(page, metric="odds")
+    # Nothing says which way it is better, so it is ranked by how far it moves.
+    assert "size of change in odds" in page.inner_text("#ranking")
+
+
 def test_a_cube_with_no_results_yet_is_reported_as_partial(open_page, cube, tmp_path):
     empty = cube * np.nan
     empty["status"], empty["baseline_status"] = cube["status"] * 0 + 2, cube["baseline_status"] * 0 + 2
@@ -249,6 +265,7 @@ def test_names_stay_text_and_each_kind_of_trouble_is_shown_as_what_it_is(open_pa
     pick(page, metric="accuracy", test="MNAR")
     assert page.locator("#gaps").is_hidden()
     assert "holes added by MNAR" in page.inner_text("#caption")
+    assert "For test rows alone, we also used: MNAR (" in page.inner_text("#methods")
 
     assert set(pd.read_csv(path.parent / "tables" / "costs.csv")["model"]) == {MARKUP, f"'{FORMULA}"}
     fa.print_summary(cube)

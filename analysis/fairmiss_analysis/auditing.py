@@ -5,7 +5,7 @@ import pandas as pd
 import xarray as xr
 from scipy.special import ndtri
 
-from fairmiss_analysis.cubes import GAPS, RATIOS, CubeError, difference, metric_and_baseline, variables
+from fairmiss_analysis.cubes import RATIOS, CubeError, difference, is_gap, metric_and_baseline, variables
 from fairmiss_analysis.inference import (
     ALPHA,
     ONE_SEED,
@@ -49,7 +49,7 @@ def false_passes(
     The interval is Wilson's. For the population, the failing fits count as fewer, by Nadeau and Bengio's factor.
     """
     (values,) = variables(cube, metric)
-    if bounds is None and metric not in GAPS:
+    if bounds is None and not is_gap(metric):
         raise CubeError(f"Say what passes for {metric}, as in bounds=(0.7, 1).")
     if bounds is None:
         bounds = FOUR_FIFTHS if metric in RATIOS else SMALL_GAP

@@ -5,8 +5,8 @@ import pandas as pd
 import xarray as xr
 
 from fairmiss_analysis.contests import Contest, Over, entrants, hold_contest, judge
-from fairmiss_analysis.cubes import GAPS, PARITY, CubeError
-from fairmiss_analysis.inference import ALPHA, SHARE, flat_table, label_rows, t_quantile, tidy, within
+from fairmiss_analysis.cubes import PARITY, CubeError, is_gap
+from fairmiss_analysis.inference import ALPHA, flat_table, label_rows, t_quantile, tidy, within
 
 
 def contrasts(
@@ -57,7 +57,7 @@ def ranking(
     """
     entered = entrants(cube, metric, measure)
     contest = hold_contest(entered, between, over)
-    if entered.measure == "value" and metric in (*GAPS, "selection_rate"):
+    if entered.measure == "value" and (is_gap(metric) or metric == "selection_rate"):
         raise CubeError(f'Neither a high nor a low {metric} is better. Rank by measure="size" or "distortion".')
     found = judge(contest, inference, cube.attrs)
     beaten_by = _names(found.beats, contest.labelled[between].values)
@@ -82,9 +82,10 @@ def tradeoff(
     It is on the `frontier` if no other has means that are as good on both and better on one. `dominated_by` names
     those that do, and whose lead on at least one is clear after Holm's correction.
     """
-    if metric not in GAPS or against in (*GAPS, "selection_rate"):
+    if not is_gap(metric) or is_gap(against) or against == "selection_rate":
         raise CubeError(f'A trade-off is of a gap, like "{PARITY}", against a score, like "accuracy".')
-    contests = [hold_contest(entrants(cube, each), between, over) for each in (metric, against)]
+    entered = entrants(cube, metric, "size"), entrants(cube, against, "value")
+    contests = [hold_contest(each, between, over) for each in entered]
     gap, score = (judge(each, inference, cube.attrs) for each in contests)
     sizes = np.where(contests[0].is_constant, np.nan, gap.levels.estimate)
     goods = np.stack([-sizes, contests[1].direction * score.levels.estimate])
@@ -103,7 +104,7 @@ def tradeoff(
             "note": gap.levels.note,
         }
     )
-    return within(within(table, (0, None), "gap"), SHARE, "score")
+    return within(within(table, entered[0].limits, "gap"), entered[1].limits, "score")
 
 
 def _labels(contest: Contest) -> dict[str, np.ndarray]:

@@ -7,10 +7,11 @@ import numpy as np
 import xarray as xr
 
 from fairmiss_analysis.cubes import (
-    GAPS,
+    SCORES,
     CubeError,
     difference,
     ending_in,
+    is_gap,
     is_mostly_constant,
     metric_and_baseline,
     subtract,
@@ -37,11 +38,11 @@ class Entrants(NamedTuple):
     @property
     def direction(self) -> int:
         """1 if higher is better, and -1 if lower is."""
-        return -1 if self.measure == "distortion" or self.metric in (*GAPS, "brier") else 1
+        return -1 if self.measure == "distortion" or is_gap(self.metric) or self.metric == "brier" else 1
 
     @property
     def limits(self) -> Limits:
-        return (0, None) if self.measure != "value" else (None, None) if self.metric in GAPS else SHARE
+        return (0, None) if self.measure != "value" else SHARE if self.metric in SCORES else (None, None)
 
 
 class Contest(NamedTuple):
@@ -66,11 +67,11 @@ class Verdict(NamedTuple):
 
 def entrants(cube: xr.Dataset, metric: str, measure: str | None = None) -> Entrants:
     values, baseline = metric_and_baseline(cube, metric)
-    measure = measure or ("size" if metric in GAPS else "distortion" if metric == "selection_rate" else "value")
+    measure = measure or ("size" if is_gap(metric) else "value" if metric in SCORES else "distortion")
     if measure not in _MEASURES:
         raise CubeError(f'measure is "value", "size" or "distortion", not "{measure}".')
     scores = with_holes(difference(values, baseline) if measure == "distortion" else values)
-    has_rates = metric in GAPS and "selection_rate" in cube
+    has_rates = is_gap(metric) and "selection_rate" in cube
     selection_rate = with_holes(variables(cube, "selection_rate")[0]) if has_rates else None
     return Entrants(metric, measure, scores if measure == "value" else abs(scores), selection_rate)
 

@@ -9,6 +9,8 @@ import xarray as xr
 FORMAT_VERSION = 1
 #: The kinds of study besides a grid. Each has a subpackage, and a file of results, of its name.
 OTHER_KINDS = ("ensembles", "decomposition", "diagnosis")
+#: These lie between 0 and 1. More is better or, for the Brier score, less.
+SCORES = ("accuracy", "balanced_accuracy", "precision", "recall", "f1", "roc_auc", "brier")
 METRICS = (
     "statistical_parity_difference",
     "disparate_impact",
@@ -17,19 +19,11 @@ METRICS = (
     "average_odds_difference",
     "equalized_odds_difference",
     "predictive_parity_difference",
-    "accuracy",
-    "balanced_accuracy",
-    "precision",
-    "recall",
-    "f1",
-    "roc_auc",
-    "brier",
+    *SCORES,
     "selection_rate",
 )
 #: Ratios are analysed as logarithms, on which a half and a double are equally far from parity.
 RATIOS = ("disparate_impact",)
-#: The metrics that are 0 at parity, on the scale of analysis.
-GAPS = tuple(name for name in METRICS if name.endswith("_difference") or name in RATIOS)
 PARITY = "statistical_parity_difference"
 #: A classifier that gives one answer to all but this share of the rows has small gaps for that reason alone.
 NEARLY_CONSTANT = 0.02
@@ -55,6 +49,11 @@ _NEVER_ALONG = {
 
 class CubeError(ValueError):
     """A cube, or a request of it, that the user can mend."""
+
+
+def is_gap(metric: str) -> bool:
+    """Whether it is 0 at parity, on the scale of analysis."""
+    return str(metric).endswith("_difference") or metric in RATIOS
 
 
 def cube_file(path: str | PathLike[str]) -> Path:

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from fairmiss_analysis.cubes import GAPS, RATIOS, CubeError, check_is_dataset, with_all_dimensions
+from fairmiss_analysis.cubes import RATIOS, CubeError, check_is_dataset, is_gap, with_all_dimensions
 from fairmiss_analysis.paired import NO_LOGARITHM
 from fairmiss_analysis.reporting.formatting import percent
 from fairmiss_analysis.reporting.style import GREY, new_figure, paper_style, plain
@@ -96,7 +96,7 @@ def finish_axis(ax: "Axes", side: Side, metric: str, label: str, *, is_change: b
     from matplotlib import ticker
 
     axis, line = (ax.xaxis, ax.axvline) if side == "x" else (ax.yaxis, ax.axhline)
-    if is_change or metric in GAPS:
+    if is_change or is_gap(metric):
         line(float(shown(0, metric)), **GUIDE)
     axis.set_major_locator(ticker.MaxNLocator(6, steps=_STEPS))
     if metric in RATIOS:

@@ -140,9 +140,10 @@ def _rivals(overview: Overview, top: Any) -> str:
         return ""
     clear = rivals[table["clear"]]
     if clear.empty:
-        return " It cannot be told from the change under any other mechanism."
+        return " No other mechanism's effect there can be told from this one's."
     is_all = 1 < len(clear) == len(overview.labels("mechanism")) - 1
-    return f" It differs from the change under {'every other mechanism' if is_all else listed(clear, 5)}."
+    others = "every other mechanism" if is_all else listed(clear, 5)
+    return f" In paired tests there, the effect of {top['mechanism']} is clearly not that of {others}."
 
 
 def _accuracy(overview: Overview) -> str:

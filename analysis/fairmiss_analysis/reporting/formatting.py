@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable
 
 ABSENT = "n/a"
-_USUAL_DECIMALS, _MOST_DECIMALS = 3, 6
+_USUAL_DECIMALS, _MOST_DECIMALS = 3, 12
 
 
 def fixed(value: float, decimals: int = _USUAL_DECIMALS, sign: str = "") -> str:
@@ -46,8 +46,8 @@ def with_interval(estimate: float, low: float, high: float) -> str:
     is_count = high > 1 and all(float(each).is_integer() for each in (estimate, low, high))
     decimals = 0 if is_count else decimals_for(round((high - low) / 2, 12))
     # An interval that leaves out 0 must be seen to.
-    while 1e-9 < max(low, -high) <= 0.5 * 10**-decimals and decimals < _MOST_DECIMALS:
-        decimals += 1
+    clearance = max(low, -high)
+    decimals += next((more for more in range(3) if clearance > 0.5 * 10 ** -(decimals + more)), 0)
     return f"{fixed(estimate, decimals)} ({fixed(low, decimals)}, {fixed(high, decimals)})"
 
 

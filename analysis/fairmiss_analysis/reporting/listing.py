@@ -9,7 +9,7 @@ import pandas as pd
 from fairmiss_analysis import auditing, groups
 from fairmiss_analysis.bending import bends
 from fairmiss_analysis.comparing import contrasts, ranking, tradeoff
-from fairmiss_analysis.cubes import METRICS, RATIOS, metric_and_baseline
+from fairmiss_analysis.cubes import RATIOS, metric_and_baseline
 from fairmiss_analysis.inference import INFERENCES, label_rows, tidy, with_intervals
 from fairmiss_analysis.paired import estimate_costs, seed_intervals
 from fairmiss_analysis.reporting.overview import Overview
@@ -58,7 +58,9 @@ def _noun(overview: Overview) -> str:
 def _of_changes(overview: Overview) -> Iterator[Table]:
     cube, metric, noun = overview.cube, overview.metric, _noun(overview)
     headline: dict[str, object] = {"metric": metric, "inference": "population"}
-    table = pd.concat([overview.effects(each, kind) for each in METRICS for kind in INFERENCES], ignore_index=True)
+    table = pd.concat(
+        [overview.effects(each, kind) for each in overview.metrics for kind in INFERENCES], ignore_index=True
+    )
     caption = (
         f"The change in the {noun}, regressed on mechanism and rate with errors clustered by seed. The mean change is "
         f"at the mean rate, and the slope is for a rise in rate of 1. {_POPULATION}"
@@ -190,7 +192,7 @@ def realised_rates(overview: Overview) -> pd.DataFrame:
 
 
 def _every_cost(overview: Overview) -> Iterator[pd.DataFrame]:
-    for metric in METRICS:
+    for metric in overview.metrics:
         values, baseline = metric_and_baseline(overview.cube, metric)
         (estimates, extras), labels = (
             estimate_costs(values.values, baseline.values),

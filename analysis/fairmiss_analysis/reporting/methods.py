@@ -106,15 +106,17 @@ def _splits(overview: Overview, study: dict[str, Any]) -> str:
 def _holes(overview: Overview, study: dict[str, Any]) -> str:
     if not overview.rates:
         return "No holes were added."
-    names = dict.fromkeys(
-        [*overview.labels("mechanism"), *(each for each in overview.labels("test") if each not in _TESTS)]
+    specs, trained = {"none": {"use": "none"}} | study["mechanism"], overview.labels("mechanism")
+    mechanisms, of_tests = (
+        "; ".join(f"{name} ({_mechanism(specs[name])})" if name in specs else name for name in names)
+        for names in (trained, [each for each in overview.labels("test") if each not in (*_TESTS, *trained)])
     )
-    specs = {"none": {"use": "none"}} | study["mechanism"]
-    mechanisms = "; ".join(f"{name} ({_mechanism(specs[name])})" if name in specs else name for name in names)
     return (
         f"Values were blanked at {'rates' if len(overview.rates) > 1 else 'a rate'} of "
         f"{listed(percent(rate, None) for rate in overview.rates)}, with a chance that was logistic in a standardised "
         f"driver and calibrated to the rate on the training rows. The mechanisms were: {mechanisms}."
+        + f" For test rows alone, we also used: {of_tests}."
+        * bool(of_tests)
     )
 
 

@@ -11,7 +11,6 @@ import xarray as xr
 from fairmiss_analysis.auditing import ALL_ROWS, AUDITED
 from fairmiss_analysis.cubes import (
     DIMENSIONS,
-    GAPS,
     METRICS,
     NEARLY_CONSTANT,
     PARITY,
@@ -19,6 +18,7 @@ from fairmiss_analysis.cubes import (
     CubeError,
     check_format,
     difference,
+    is_gap,
     metric_and_baseline,
     with_all_dimensions,
 )
@@ -56,8 +56,8 @@ class Overview:
             )
         if (self.cube.sizes.get("group"), self.cube.sizes.get("outcome")) != (2, 4):
             raise CubeError("A report needs both groups and all four outcomes. Select without group= or outcome=.")
-        if self.metric not in GAPS:
-            raise CubeError(f'A report leads with a fairness metric, not "{metric}". Choose from: {", ".join(GAPS)}.')
+        if self.metric not in (gaps := list(filter(is_gap, self.metrics))):
+            raise CubeError(f'A report leads with a fairness metric, not "{metric}". Choose from: {", ".join(gaps)}.')
         self._chosen = {name: label for name, label in chosen.items() if label is not None}
         for name, label in self._chosen.items():
             if label not in self.labels(name):
@@ -73,6 +73,16 @@ class Overview:
         if name not in self.cube.attrs:
             raise CubeError(f'A report needs the attribute "{name}". Copy the whole cube\'s attrs to this slice.')
         return json.loads(self.cube.attrs[name])
+
+    @cached_property
+    def metrics(self) -> list[str]:
+        """The usual ones, then any other variable that has a baseline and a value for each fit and test set."""
+        others = [
+            str(name)
+            for name, values in self.cube.variables.items()
+            if f"baseline_{name}" in self.cube and set(values.dims) == set(DIMENSIONS) and name not in METRICS
+        ]
+        return [*METRICS, *others]
 
     @cached_property
     def test(self) -> str:

@@ -9,11 +9,10 @@ from fairmiss_analysis import auditing, groups
 from fairmiss_analysis.bending import find_bends
 from fairmiss_analysis.contests import Entrants, entrants, hold_contest, judge
 from fairmiss_analysis.cubes import (
-    GAPS,
-    METRICS,
     RATIOS,
     difference,
     ending_in,
+    is_gap,
     is_mostly_constant,
     metric_and_baseline,
     variables,
@@ -53,7 +52,7 @@ def page_data(overview: Overview) -> dict[str, Any]:
             _CELL, holes=is_mostly_constant(selection.values), baseline=is_mostly_constant(baseline.values)
         ),
         "status": block(_CELL[:-1], isInapplicable=(status.values == NOT_APPLICABLE).all(axis=-1)),
-        "metrics": {metric: _of_metric(overview, metric) for metric in METRICS},
+        "metrics": {metric: _of_metric(overview, metric) for metric in overview.metrics},
         "crossings": _crossings(cube),
         "falsePasses": _false_passes(cube) if overview.can_audit else None,
         **group_data(overview),
@@ -74,7 +73,7 @@ def _of_metric(overview: Overview, metric: str) -> dict[str, Any]:
     blocks = {
         "name": cube[metric].attrs.get("long_name", metric),
         "isRatio": metric in RATIOS,
-        "isGap": metric in GAPS,
+        "isGap": is_gap(metric),
         "measure": entered.measure,
         "direction": entered.direction,
         "value": of_estimates(_CELL, over_seeds(values.values)),

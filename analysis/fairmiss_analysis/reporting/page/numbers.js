@@ -49,7 +49,7 @@ function withInterval(found, isRatio = false) {
   let digits = Math.min(Math.max(-Math.floor(Math.log10((high - low) / 7)), 2), 5);
   // An interval that leaves out no change must be seen to.
   const none = isRatio ? 1 : 0, clearance = Math.max(low - none, none - high);
-  while (clearance > 0 && clearance < 0.5 * 10 ** -digits && digits < 5) digits += 1;
+  digits += [0, 1, 2].find((more) => clearance > 0.5 * 10 ** -(digits + more)) ?? 0;
   return `${fixed(value, digits)} (${fixed(low, digits)}, ${fixed(high, digits)})`;
 }
 const described = (name, found, isRatio) => `${name}: ${withInterval(found, isRatio)}${found.note && "; " + found.note}`;
