@@ -15,7 +15,7 @@ from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 
 import fairmiss
-from fairmiss.stages.encoding import Encoder
+from fairmiss.encoding import Encoder
 
 GAP = "statistical_parity_difference"
 SLICES = ["dataset", "imputer", "model", "test"]

@@ -11,6 +11,7 @@ from sklearn.experimental import enable_iterative_imputer  # noqa: F401
 from sklearn.linear_model import Ridge
 from sklearn.preprocessing import StandardScaler
 
+from fairmiss.encoding import Encoder
 from fairmiss.imputers.forest import ForestImputer
 from fairmiss.imputers.iterative import IterativeImputer
 from fairmiss.imputers.knn import KNNImputer
@@ -23,7 +24,6 @@ from fairmiss.imputers.simple import (
     MeanImputer,
     MedianImputer,
 )
-from fairmiss.stages.encoding import Encoder
 from holed_tables import holed, mixed
 
 nan = np.nan

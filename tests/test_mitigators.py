@@ -19,9 +19,9 @@ from sklearn.preprocessing import FunctionTransformer, StandardScaler
 from sklearn.tree import DecisionTreeClassifier
 
 import fairmiss
+from fairmiss.encoding import Encoder
 from fairmiss.running.workload import load_workload
 from fairmiss.spec.models import MITIGATORS
-from fairmiss.stages.encoding import Encoder
 from unfair import TEN, Table, fitted, gap, mitigator, scores, table
 
 pytestmark = pytest.mark.filterwarnings("ignore:RejectOption found no margin")

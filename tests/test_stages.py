@@ -12,12 +12,12 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 import fairmiss
+from fairmiss.encoding import Encoder
 from fairmiss.running.fitting import perform
 from fairmiss.running.workload import Cell, Task, load_workload
 from fairmiss.spec.grid import Split
 from fairmiss.spec.imputers import IMPUTERS
 from fairmiss.spec.models import Model
-from fairmiss.stages.encoding import Encoder
 from fairmiss.stages.estimators import build
 from fairmiss.stages.holes import draw_holes
 from fairmiss.stages.splitting import choose_test_rows

@@ -2,6 +2,8 @@ from .adversarial.estimator import AdversarialDebiasing as AdversarialDebiasing
 from .amputing import ampute as ampute
 from .catalogue.clinic import generate_clinic as generate_clinic
 from .catalogue.complaints import generate_complaints as generate_complaints
+from .cube.planning import plan as plan
+from .cube.running import run as run
 from .decomposition.curves import fit_power_law as fit_power_law
 from .decomposition.estimator import decompose_estimator as decompose_estimator
 from .decomposition.estimator import decompose_predictions as decompose_predictions
@@ -24,8 +26,6 @@ from .mitigators.metafair import MetaFair as MetaFair
 from .mitigators.prejudice_remover import PrejudiceRemover as PrejudiceRemover
 from .mitigators.reject_option import RejectOption as RejectOption
 from .mitigators.reweighing import Reweighing as Reweighing
-from .running.planning import plan as plan
-from .running.runner import run as run
 from .search.running import ensembles as ensembles
 from .spec.mechanisms import MAR as MAR
 from .spec.mechanisms import MCAR as MCAR

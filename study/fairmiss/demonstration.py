@@ -1,12 +1,13 @@
 """A small study on generated complaints, in which dropping rows looks harmless until the label drives the holes."""
 
 from os import PathLike
-from typing import Any
+from typing import Unpack
 
 import xarray as xr
 
 from fairmiss.catalogue.complaints import generate_complaints
-from fairmiss.running.runner import run
+from fairmiss.cube.running import run
+from fairmiss.running.runner import Options
 from fairmiss.spec.study import Study
 
 
@@ -35,6 +36,6 @@ def demo_study() -> Study:
     )
 
 
-def demo(out: str | PathLike[str] = "outputs/demo", jobs: int | None = None, **options: Any) -> xr.Dataset:
+def demo(out: str | PathLike[str] = "outputs/demo", jobs: int | None = None, **options: Unpack[Options]) -> xr.Dataset:
     """Run the demo's study and return its cube. The options are those of `run`."""
     return run(demo_study(), out, jobs, **options)

@@ -5,7 +5,7 @@ from functools import lru_cache
 import numpy as np
 
 from fairmiss.compiling import entry_point
-from fairmiss.stages.encoding import columns_of
+from fairmiss.encoding import columns_of
 
 MISSING = 255
 _MOST_ROWS = 200_000

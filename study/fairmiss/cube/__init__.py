@@ -1,1 +1,1 @@
-"""From the journal's records to `cube.nc`."""
+"""The grid: planning it, running it, and turning the journal's records into `cube.nc`."""

@@ -3,7 +3,7 @@
 import logging
 from dataclasses import fields
 from os import PathLike
-from typing import Any, cast
+from typing import Unpack, cast
 
 import numpy as np
 import xarray as xr
@@ -19,7 +19,7 @@ from fairmiss.running.agenda import Agenda
 from fairmiss.running.definitions import define
 from fairmiss.running.journal import Journal
 from fairmiss.running.kinds import Files, Kind, Step
-from fairmiss.running.runner import conduct
+from fairmiss.running.runner import Options, conduct
 from fairmiss.running.workload import Cell, Record, load_workload
 from fairmiss.spec.grid import Split
 from fairmiss.spec.study import Study
@@ -33,17 +33,12 @@ def decompose(
     study: Study | str | PathLike[str],
     out: str | PathLike[str] | None = None,
     jobs: int | None = None,
-    *,
-    scheduler: str | None = None,
-    time_limit: float | None = None,
-    redo_changed: bool = False,
-    quiet: bool = False,
+    **options: Unpack[Options],
 ) -> xr.Dataset:
     """Split each group's loss into bias, variance and noise, write `decomposition.nc`, and return it.
 
     Each seed is one resampled training set. The arguments, resuming and errors are as for `run`.
     """
-    options: Any = {"scheduler": scheduler, "time_limit": time_limit, "redo_changed": redo_changed, "quiet": quiet}
     return conduct(Decomposition(), study, out, jobs, **options)
 
 

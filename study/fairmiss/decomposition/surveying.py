@@ -12,7 +12,7 @@ from sklearn.neighbors import NearestNeighbors
 from fairmiss.decomposition.clustering import cluster_columns, cluster_text
 from fairmiss.decomposition.design import Design
 from fairmiss.decomposition.packing import pack
-from fairmiss.stages.encoding import Encoder
+from fairmiss.encoding import Encoder
 from fairmiss.streams import stream
 from fairmiss.tables.features import MOST_TERMS
 

@@ -3,7 +3,7 @@
 import base64
 import json
 from os import PathLike
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 import xarray as xr
@@ -13,7 +13,7 @@ from fairmiss.diagnosis.describing import describe_holes
 from fairmiss.diagnosis.slicing import find_slices
 from fairmiss.running.journal import Journal
 from fairmiss.running.kinds import Files, Kind, Step
-from fairmiss.running.runner import conduct
+from fairmiss.running.runner import Options, conduct
 from fairmiss.running.workload import NO_HOLES, Cell, Record, Workload, load_workload
 from fairmiss.spec.study import Study
 from fairmiss.stages.holes import Holed, draw_holes
@@ -24,7 +24,10 @@ _MOST_DRAWS = 9
 
 
 def diagnose(
-    study: Study | str | PathLike[str], out: str | PathLike[str] | None = None, jobs: int | None = None, **options: Any
+    study: Study | str | PathLike[str],
+    out: str | PathLike[str] | None = None,
+    jobs: int | None = None,
+    **options: Unpack[Options],
 ) -> xr.Dataset:
     """Describe the holes that each dataset came with or is given, and measure what dropping their rows does.
 

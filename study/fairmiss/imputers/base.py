@@ -7,7 +7,7 @@ import pandas as pd
 from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from fairmiss.stages.encoding import observed_values
+from fairmiss.encoding import observed_values
 
 
 class Rows(NamedTuple):

@@ -9,9 +9,9 @@ from scipy import sparse
 from sklearn.utils import check_random_state
 from sklearn.utils._param_validation import Interval
 
+from fairmiss.encoding import observed_values
 from fairmiss.imputers.base import Imputer, Rows, to_predict, typical_values
 from fairmiss.imputers.trees import grow_forest, predict_forest
-from fairmiss.stages.encoding import observed_values
 
 #: A level's mean counts this many rows of the overall mean, so that rare levels do not crowd the ends of the order.
 _PRIOR_ROWS = 5

@@ -8,8 +8,8 @@ from scipy import sparse
 from sklearn.base import clone
 from sklearn.utils._param_validation import HasMethods
 
+from fairmiss.encoding import Encoder, observed_values
 from fairmiss.imputers.base import Imputer, Rows
-from fairmiss.stages.encoding import Encoder, observed_values
 
 _OF_DISTANCES = {"n_neighbors", "metric", "kernel"}
 _IN_THE_DATA_UNITS = {"fill_value", "min_value", "max_value"}

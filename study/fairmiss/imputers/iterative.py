@@ -8,9 +8,9 @@ from scipy import linalg
 from sklearn.utils import gen_batches
 from sklearn.utils._param_validation import Interval
 
+from fairmiss.encoding import Encoder
 from fairmiss.imputers.base import Imputer, Rows, holes_by_column, to_predict, typical_values
 from fairmiss.imputers.regressions import Design, Moments, widened
-from fairmiss.stages.encoding import Encoder
 
 #: Rows times levels, scored at once.
 _MOST_SCORES = 4_000_000

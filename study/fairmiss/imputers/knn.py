@@ -7,9 +7,9 @@ import numpy as np
 from sklearn.utils import check_random_state
 from sklearn.utils._param_validation import Interval
 
+from fairmiss.encoding import Encoder
 from fairmiss.imputers.base import Imputer, Rows, commonest, typical_values
 from fairmiss.imputers.neighbours import Tiles
-from fairmiss.stages.encoding import Encoder
 
 
 class KNNImputer(Imputer):

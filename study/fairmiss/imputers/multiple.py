@@ -7,11 +7,11 @@ import numpy as np
 from sklearn.utils import check_random_state
 from sklearn.utils._param_validation import Interval
 
+from fairmiss.encoding import Encoder
 from fairmiss.imputers.base import Imputer, Rows, to_predict, typical_values
 from fairmiss.imputers.matching import Donors, fit_and_draw
 from fairmiss.imputers.predictors import label_and_group
 from fairmiss.imputers.regressions import Design, Moments
-from fairmiss.stages.encoding import Encoder
 
 _TRAINING, _PREDICTING = 0, 1
 

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 from sklearn.utils.extmath import safe_sparse_dot
 
-from fairmiss.stages.encoding import Encoder
+from fairmiss.encoding import Encoder
 
 
 class Moments(NamedTuple):

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 from sklearn.utils import check_random_state
 
+from fairmiss.encoding import observed_values
 from fairmiss.imputers.base import Imputer, Rows, holes_by_column, typical_values
-from fairmiss.stages.encoding import observed_values
 
 
 class MeanImputer(Imputer):

@@ -7,10 +7,10 @@ import numpy as np
 from sklearn.linear_model import LogisticRegression
 from sklearn.utils._param_validation import Interval
 
+from fairmiss.encoding import Encoder
 from fairmiss.imputers.base import Rows
 from fairmiss.imputers.predictors import label_and_group
 from fairmiss.imputers.simple import DropImputer
-from fairmiss.stages.encoding import Encoder
 
 
 class WeightedImputer(DropImputer):

@@ -1,67 +1,34 @@
-"""Running, resuming or extending a study, from its description to its cube."""
+"""Running, resuming or extending a study, of any kind, from its description to its result."""
 
 import logging
 from contextlib import ExitStack
 from os import PathLike
+from typing import TypedDict
 
 import xarray as xr
 
-from fairmiss.cube.assembly import assemble, check_size
 from fairmiss.errors import StudyError
 from fairmiss.running.folder import output_folder
-from fairmiss.running.journal import Journal, open_journal
-from fairmiss.running.kinds import Files, Kind, Step
+from fairmiss.running.journal import open_journal
+from fairmiss.running.kinds import Kind, Step
 from fairmiss.running.pool import count_jobs
 from fairmiss.running.signals import stop_requests
 from fairmiss.running.sitting import Sitting
 from fairmiss.running.storage import write_cube
 from fairmiss.running.troubles import describe_troubles
 from fairmiss.running.watching import logging_to, talking
-from fairmiss.running.workload import load_workload
 from fairmiss.spec.study import Study
 
 log = logging.getLogger("fairmiss")
 
 
-class Grid(Kind):
-    files = Files("cube.nc", "journal.sqlite", "run.log")
+class Options(TypedDict, total=False):
+    """The keywords of every command that makes fits. `fairmiss.run` describes them."""
 
-    def first_step(self, study: Study) -> Step:
-        step = Step.of(study, load_workload(study))._replace(reports_levels=True)
-        check_size(step)
-        return step
-
-    def assemble(self, steps: list[Step], journal: Journal) -> xr.Dataset:
-        return assemble(steps[0], journal)
-
-
-def run(
-    study: Study | str | PathLike[str],
-    out: str | PathLike[str] | None = None,
-    jobs: int | None = None,
-    *,
-    scheduler: str | None = None,
-    time_limit: float | None = None,
-    redo_changed: bool = False,
-    quiet: bool = False,
-) -> xr.Dataset:
-    """Compute the cells that the folder does not hold yet, write `cube.nc` there, and return the cube.
-
-    Parameters
-    ----------
-    study : a study file's path, or a `Study`.
-    out : the folder for results. Default: `outputs/<study file's name>`; for a `Study` built in Python, a
-        temporary folder that is kept only if the run is cut short.
-    jobs : worker processes. Default: the cores that this process may use.
-    scheduler : the address of a Dask scheduler whose workers do the fits.
-    time_limit : seconds after which a fit, with its imputation, is stopped and recorded as failed.
-    redo_changed : where the data or a name's meaning has changed, replace the fits that depend on it.
-    quiet : show only warnings.
-
-    Raises `StudyError` for bad input. After Ctrl-C it writes the cube so far, then raises `KeyboardInterrupt`.
-    """
-    options = {"scheduler": scheduler, "time_limit": time_limit, "redo_changed": redo_changed, "quiet": quiet}
-    return conduct(Grid(), study, out, jobs, **options)  # type: ignore[arg-type]
+    scheduler: str | None
+    time_limit: float | None
+    redo_changed: bool
+    quiet: bool
 
 
 def conduct(
@@ -75,7 +42,7 @@ def conduct(
     redo_changed: bool = False,
     quiet: bool = False,
 ) -> xr.Dataset:
-    """What `run` does, for any kind of study."""
+    """Make the fits that the folder does not hold yet, step by step, and write the result there."""
     study = study if isinstance(study, Study) else Study.from_file(study)
     jobs = count_jobs(jobs)
     if time_limit is not None and not 0 < time_limit < 1e6:

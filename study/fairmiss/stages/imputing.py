@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from fairmiss.encoding import Encoder
 from fairmiss.errors import NotApplicable
 from fairmiss.imputers import base
 from fairmiss.imputers.imported import ImportedImputer
 from fairmiss.spec.imputers import Imputer
-from fairmiss.stages.encoding import Encoder
 from fairmiss.stages.estimators import build
 from fairmiss.stages.text import with_terms
 from fairmiss.streams import stream_seed

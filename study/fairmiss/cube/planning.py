@@ -10,12 +10,12 @@ from os import PathLike
 from statistics import fmean
 
 from fairmiss.cube.assembly import cube_bytes
+from fairmiss.cube.running import Grid
 from fairmiss.errors import listed
 from fairmiss.running.agenda import Agenda
 from fairmiss.running.metering import peak_megabytes
 from fairmiss.running.pool import Pool, count_jobs
 from fairmiss.running.preflight import preflight
-from fairmiss.running.runner import Grid
 from fairmiss.running.watching import spell_duration, talking
 from fairmiss.running.workload import NO_HOLES, Cell, Record, Task, Workload, import_folders
 from fairmiss.spec.methods import Method
