@@ -140,10 +140,10 @@ def _rivals(overview: Overview, top: Any) -> str:
         return ""
     clear = rivals[table["clear"]]
     if clear.empty:
-        return " No other mechanism's effect there can be told from this one's."
+        return f" Paired tests there cannot tell the effect of {top['mechanism']} from that of any other mechanism."
     is_all = 1 < len(clear) == len(overview.labels("mechanism")) - 1
     others = "every other mechanism" if is_all else listed(clear, 5)
-    return f" In paired tests there, the effect of {top['mechanism']} is clearly not that of {others}."
+    return f" Paired tests there tell the effect of {top['mechanism']} apart from that of {others}."
 
 
 def _accuracy(overview: Overview) -> str:
