@@ -6,7 +6,6 @@ import runpy
 import shutil
 import subprocess
 import sys
-import warnings
 from pathlib import Path
 
 import matplotlib
@@ -15,13 +14,10 @@ import pandas as pd
 import pytest
 import xarray as xr
 from matplotlib.figure import Figure
-from matplotlib.font_manager import FontProperties, findfont
-from matplotlib.ft2font import FT2Font
 
 import fairmiss_analysis as fa
 from cubes import GAP
 from fairmiss_analysis.reporting.findings import findings
-from fairmiss_analysis.reporting.fonts import _latin_part
 from fairmiss_analysis.reporting.formatting import with_interval
 from fairmiss_analysis.reporting.latex import as_latex
 from fairmiss_analysis.reporting.overview import Overview
@@ -67,18 +63,6 @@ def test_a_finding_and_a_figure_own_up_to_an_empty_rate_and_a_constant_model(cub
     for words in ("+0.200 (95%", "narrows the gap, from -0.300", "mean of -0.150", "5 of 15 fits", "At 20% it gives"):
         assert words in finding
     assert "fits are missing from 1 of 3 estimates" in fa.plot_curves(cube).texts[0].get_text()
-
-
-def test_the_latin_font_is_cut_once_and_other_letters_still_have_glyphs(tmp_path, monkeypatch):
-    monkeypatch.setattr(matplotlib, "get_cachedir", lambda: str(tmp_path))
-    path = _latin_part("DejaVuSans.ttf")
-    written = path.stat().st_mtime_ns
-    assert (_latin_part("DejaVuSans.ttf").stat().st_mtime_ns, [*tmp_path.iterdir()]) == (written, [path])
-    assert {*map(ord, "Az9%é\N{MINUS SIGN}")} <= FT2Font(str(path)).get_charmap().keys()
-    with fa.paper_style(), warnings.catch_warnings(action="error"):
-        assert findfont(FontProperties()).endswith(path.name)
-        (figure := Figure()).text(0, 0, "größe λ ж")
-        figure.savefig(io.BytesIO(), format="pdf")
 
 
 def test_a_figure_draws_the_estimates_on_the_axes_given_and_leaves_the_style_alone(cube):

@@ -199,4 +199,7 @@ def main() -> None:
     gc.set_threshold(50_000)  # Imports make many lasting objects and no garbage.
     for stream in (sys.stdout, sys.stderr):  # A name that the terminal cannot show must not end a run.
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
-    app(sys.argv[1:] or ["demo"], prog_name="fairmiss")
+    try:
+        app(sys.argv[1:] or ["demo"], prog_name="fairmiss")
+    finally:
+        gc.freeze()  # Nor is there any need to look for garbage on the way out.

@@ -1,8 +1,5 @@
 """Reporting on any kind of study. Each kind's code is imported only when it is needed."""
 
-import gc
-from collections.abc import Iterator
-from contextlib import contextmanager
 from importlib import import_module
 from os import PathLike
 from pathlib import Path
@@ -13,18 +10,6 @@ import xarray as xr
 from fairmiss_analysis.cubes import OTHER_KINDS, CubeError, cube_file, open_cube
 
 
-@contextmanager
-def _collecting_seldom() -> Iterator[None]:
-    """A report imports libraries and reads fonts, which makes many objects and little garbage."""
-    thresholds = gc.get_threshold()
-    gc.set_threshold(100_000)
-    try:
-        yield
-    finally:
-        gc.set_threshold(*thresholds)
-
-
-@_collecting_seldom()
 def report(
     cube: xr.Dataset | str | PathLike[str],
     out: str | PathLike[str] | None = None,

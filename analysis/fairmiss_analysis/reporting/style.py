@@ -17,6 +17,7 @@ COLOURS = ["#0072b2", "#e69f00", "#009e73", "#cc79a7", "#d55e00", "#56b4e9", "#0
 MARKERS = ["o", "s", "^", "D", "v", ">", "P", "X", "<", "*", "p", "h", "d"]
 GREY, DIVERGING, SEQUENTIAL = "#56606b", "PuOr_r", "cividis"
 _LONGEST_NAME = 32
+_OTHER_SCRIPTS = ("Noto Sans CJK JP", "Arial Unicode MS", "Microsoft YaHei", "Noto Sans")
 _STYLE: dict[Any, Any] = {
     "font.size": 7.5,
     "axes.titlesize": 8,
@@ -47,13 +48,14 @@ _STYLE: dict[Any, Any] = {
 def paper_style() -> Iterator[None]:
     """Draw and save in the house style, whatever the user's matplotlibrc says, and leave their settings alone."""
     import matplotlib
+    from matplotlib.font_manager import fontManager
 
-    from fairmiss_analysis.reporting.fonts import font_families
-
+    installed = {font.name for font in fontManager.ttflist}
+    fonts = ["sans-serif", *(name for name in _OTHER_SCRIPTS if name in installed)]
     with matplotlib.rc_context(), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from")
         matplotlib.rcdefaults()
-        matplotlib.rcParams.update(_STYLE | {"font.family": font_families()})
+        matplotlib.rcParams.update(_STYLE | {"font.family": fonts})
         yield
 
 
