@@ -76,6 +76,13 @@ def test_without_a_label_the_file_says_what_is_left_and_is_never_written_over(in
     assert (init("t.csv").exit_code, (tmp_path / "t.toml").read_text()) == (2, "edited")
 
 
+def test_a_files_own_name_is_kept(init, tmp_path):
+    loans().to_csv(tmp_path / "Anträge 01.03.2023.csv", index=False)
+    done = init("Anträge 01.03.2023.csv", "--label", "decision", "--group", "sex")
+    assert 'fairmiss plan "Anträge 01.03.2023.toml"' in done.output
+    assert Study.from_file("Anträge 01.03.2023.toml").grid.datasets == ["Anträge_01_03_2023"]
+
+
 def test_a_wrong_name_is_refused_and_nothing_is_written(init, tmp_path):
     loans().to_csv(tmp_path / "t.csv", index=False)
     done = init("t.csv", "--label", "decison", "--group", "sex")

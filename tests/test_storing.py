@@ -194,6 +194,13 @@ def test_dropping_every_row_fails_that_imputer_alone(study_file, tmp_path):
     assert "No training row is complete" in cube.attrs["failures"]
 
 
+def test_a_folder_whose_name_is_not_ascii_holds_the_same_cube(stored):
+    folder = stored[0].rename(stored[0].with_name("Anträge"))
+    cube = fairmiss.run(folder / "loans.toml", folder)
+    for opened in (xr.load_dataset(folder / "cube.nc"), fa.open_cube(folder)):
+        xr.testing.assert_equal(opened, cube)
+
+
 def test_a_newer_cube_is_not_replaced(stored):
     folder, _ = stored
     xr.load_dataset(folder / "cube.nc").assign_attrs(format_version=99).to_netcdf(folder / "cube.nc")

@@ -68,7 +68,8 @@ def open_cube(path: str | PathLike[str]) -> xr.Dataset:
     """The whole cube, in memory, with its file closed again. A folder stands for the `cube.nc` in it."""
     path = cube_file(path)
     try:
-        cube = xr.load_dataset(path, engine="netcdf4")
+        # On Windows, netCDF cannot open a path that is not ASCII.
+        cube = xr.load_dataset(path if str(path.absolute()).isascii() else path.read_bytes(), engine="netcdf4")
     except (OSError, ValueError, RuntimeError) as error:
         reason = getattr(error, "strerror", None) or error
         raise CubeError(f"{path}: cannot read it as netCDF ({reason}). Give the cube.nc that a run wrote.") from None

@@ -127,7 +127,7 @@ def init(
     spellings = [*DEFAULT_MISSING, *missing] if missing else []
     hints = Hints(list(filter(None, [label, group])), None, spellings, None, decimal, encoding, sheet)
     choices = Choices(label, favorable, group, privileged, incomplete or [])
-    ask = partial(typer.prompt, prompt_suffix=" ") if sys.stdin.isatty() and not (label and group) else None
+    ask = partial(typer.prompt, prompt_suffix=" ") if sys.stdin.isatty() else None
     with _exit_status():
         print(start_study(data_file, out, hints, choices, ask))
 

@@ -108,6 +108,12 @@ def cautions(results: xr.Dataset) -> list[str]:
         )
     if failed := sum(each["fits"] for each in json.loads(results.attrs.get("failures", "[]"))):
         lines.append(f"{counted(failed, 'fit')} failed, and the results rest on the others.")
+    if holed := [
+        name for name, facts in json.loads(results.attrs.get("datasets", "{}")).items() if facts["rows"]["incomplete"]
+    ]:
+        lines.append(
+            f"The holes in {listed(holed, 4)} were handled by the imputer {results.attrs['imputer']} for the verdict."
+        )
     if results.attrs["seeds"] < _ENOUGH_REFITS:
         lines.append(f"With {results.attrs['seeds']} refits, part of the variance passes for bias. Use 20 or more.")
     lacks_interval = (results["loss_gap"].notnull() & results["loss_gap_low"].isnull()).any("model")

@@ -71,18 +71,22 @@ def verdict(rows: pd.DataFrame) -> str:
     if harm.clear and harm.mechanism != OWN_HOLES:
         dropped, kept = (fixed(by_name["accuracy", name].estimate) for name in ("all rows", "all rows, none dropped"))
         sentences.append(f"It is {dropped}, and {kept} if the rows are kept and means filled in.")
+    audited, whole = (fixed(by_name["accuracy", name].estimate) for name in ("complete cases", "all rows, with holes"))
+    measured = f"{audited} on complete cases against {whole} on all rows with their holes"
     if error.clear:
+        verb = "overstates" if error.estimate > 0 else "understates"
         sentences.append(
-            f"Measuring on complete cases {'overstates' if error.estimate > 0 else 'understates'} its accuracy: "
-            f"{fixed(by_name['accuracy', 'complete cases'].estimate)} against "
-            f"{fixed(by_name['accuracy', 'all rows, with holes'].estimate)} on all rows with their holes, "
-            f"a mismeasurement of {_change(error)}."
+            f"An audit that drops rows {verb} its accuracy: {measured}, a mismeasurement of {_change(error)}."
         )
     else:
-        sentences.append(f"No mismeasurement of it on complete cases is shown: {_change(error)}.")
-    for quantity, words in (("harm", "Dropping changes"), ("mismeasurement", "Complete cases misstate")):
-        if by_name[GAP, quantity].clear:
-            sentences.append(f"{words} the parity gap by {_change(by_name[GAP, quantity])}.")
+        sentences.append(f"No mismeasurement of it is shown: {measured}, a difference of {_change(error)}.")
+    gap, misread = by_name[GAP, "harm"], by_name[GAP, "mismeasurement"]
+    if not math.isnan(gap.ci_low):
+        change = f"Dropping changes the parity gap by {_change(gap)}"
+        change = change if gap.clear else f"No change in the parity gap is established: {_change(gap)}"
+        sentences.append(f"{change}. It is {signed(by_name[GAP, 'all rows'].estimate)} on all rows.")
+    if misread.clear:
+        sentences.append(f"Complete cases misstate it by {_change(misread)}.")
     return " ".join(sentences)
 
 

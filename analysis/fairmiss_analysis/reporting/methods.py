@@ -83,7 +83,9 @@ def _data(overview: Overview, study: dict[str, Any], name: str) -> str:
     return (
         f"The dataset {name}{credit} had {counted(facts['rows']['used'], 'usable row')} and "
         f"{counted(len(facts['features']), 'feature')}; the favourable outcome was {sides['favourable']} and the "
-        f"privileged group was {sides['privileged']}"
+        f"privileged group was {sides['privileged']}, against {sides['unprivileged']}"
+        + (f"; {counted(holed, 'row')} came with holes" if (holed := facts["rows"]["incomplete"]) else "")
+        + (f"; {listed(spec['exclude'], 10)} stayed out of the features" if spec.get("exclude") else "")
         + (f"; holes were added to {listed(spec['incomplete'], 10)}" if overview.rates else "")
         + (f"; rows with the same {spec['cluster']} stayed on one side of each split" if spec.get("cluster") else "")
         + "."

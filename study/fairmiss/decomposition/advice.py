@@ -124,7 +124,7 @@ def _advise(outlook: Outlook, present: np.ndarray, have: np.ndarray, target: flo
     """`present` are draws of the gap with the whole pool, and `have` the present rows by plan."""
     worse = int(present[0] < 0)
     gap, _, low, high = summarise_draws(-present if worse else present)
-    opening = f"With the whole pool, the curves leave a gap of {with_interval(gap, low, high)}."
+    opening = f"With the whole pool, the curves put the {GROUPS[worse]} loss higher by {with_interval(gap, low, high)}."
     if -target <= low and high <= target:
         return f"{opening} No more rows are needed to bring it under {target:.3g}."
     sentences = [opening, _how_many(outlook, worse, low > 0, have, f"bring it under {target:.3g}")]

@@ -48,7 +48,8 @@ class _Worker:
             with suppress(psutil.NoSuchProcess):
                 process = psutil.Process(self.process.pid)
                 for each in [process, *process.children(recursive=True)]:
-                    each.kill()
+                    with suppress(psutil.Error):  # Windows denies access to a process that is already ending.
+                        each.kill()
         self.process.join()
 
     def cause_of_death(self) -> str:

@@ -12,10 +12,15 @@ from fairmiss.errors import StudyError
 _COUNTS = ("confusion", "level_confusion", "train_rows")
 
 
+def _suits_netcdf(path: Path) -> bool:
+    """On Windows, netCDF cannot open a path with other letters. Python can, at the price of a copy in memory."""
+    return str(path.absolute()).isascii()
+
+
 def stored_version(path: Path) -> int:
     """The format version of the cube at this path, or 0 if there is none that can be read."""
     try:
-        with xr.open_dataset(path, engine="netcdf4") as cube:
+        with xr.open_dataset(path if _suits_netcdf(path) else path.read_bytes(), engine="netcdf4") as cube:
             return int(cube.attrs.get("format_version", 0))
     except (OSError, ValueError):
         return 0
@@ -28,7 +33,10 @@ def write_cube(cube: xr.Dataset, path: Path) -> None:
     encoding: dict[Any, Any] = {name: {"dtype": "int32", "_FillValue": -1} for name in counts}
     encoding |= {"rate": {"_FillValue": None}} if "rate" in cube.coords else {}
     try:
-        cube.to_netcdf(draft, engine="netcdf4", encoding=encoding)
+        if _suits_netcdf(draft):
+            cube.to_netcdf(draft, engine="netcdf4", encoding=encoding)
+        else:
+            draft.write_bytes(cube.to_netcdf(engine="netcdf4", encoding=encoding))
         with draft.open("r+b") as file:
             os.fsync(file.fileno())
         draft.replace(path)

@@ -8,13 +8,13 @@ from fairmiss.running.watching import talking
 from fairmiss.running.workload import load_workload
 from fairmiss.spec.study import Study
 from fairmiss.starting.choices import Ask, Choices, complete
-from fairmiss.starting.drafting import column_lines, draft, toml
+from fairmiss.starting.drafting import as_argument, bare_name, column_lines, draft, toml
 from fairmiss.starting.survey import survey
 
 
 def start_study(data_file: Path, out: Path | None, hints: Hints, choices: Choices, ask: Ask | None) -> str:
     """Write the study file, and return what to tell the user."""
-    out = out or Path(f"{data_file.name.partition('.')[0] or 'study'}.toml")
+    out = out or Path(f"{bare_name(data_file)}.toml")
     if out.exists():
         raise StudyError(f"{out} exists already, and is left as it is. Delete it, or name another file with --out.")
     table = survey(data_file, hints)
@@ -38,9 +38,11 @@ def start_study(data_file: Path, out: Path | None, hints: Hints, choices: Choice
     if not (choices.label and choices.group):
         return "\n".join([*lines, "Fill in the lines marked TO DO, or run this again with --label and --group."])
     lines += [f"Guessed, so check it: {key} = {toml(getattr(choices, key))}" for key in choices.guessed]
+    if {"favorable", "privileged"} <= set(choices.guessed):
+        lines.append("The privileged are those with that outcome most often: if it is wrong, so are they.")
     try:
         with talking(quiet=True):
             load_workload(Study.from_file(out))
     except StudyError as error:
         raise StudyError("\n".join([*lines, "It is not ready to run:", str(error)])) from None
-    return "\n".join([*lines, f"Next: fairmiss plan {out}"])
+    return "\n".join([*lines, f"Next: fairmiss plan {as_argument(out)}"])

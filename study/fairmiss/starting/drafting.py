@@ -27,10 +27,7 @@ seeds      = 20
 
 
 def draft(table: Survey, choices: Choices, out: Path) -> str:
-    name, hints = (
-        re.sub(r"\W+", "_", table.path.name.partition(".")[0], flags=re.ASCII).strip("_") or "table",
-        table.hints,
-    )
+    name, hints = re.sub(r"\W+", "_", bare_name(table.path)).strip("_") or "table", table.hints
     path = table.path.resolve()
     with suppress(ValueError):  # On Windows, no path leads from one drive to another.
         path = (
@@ -53,10 +50,10 @@ def draft(table: Survey, choices: Choices, out: Path) -> str:
     }
     lines = [
         *_comment(f"A study of {table.path.name}: {len(table.columns):,} rows. {' '.join(table.columns.table.notes)}"),
-        *_comment(f"Try `fairmiss plan {out.name}`, then `fairmiss run {out.name}`."),
+        *_comment(f"Try `fairmiss plan {as_argument(out.name)}`, then `fairmiss run {as_argument(out.name)}`."),
         "",
         _GRID.format(name=toml(name)),
-        f"[dataset.{name}]",
+        f"[dataset.{name if name.isascii() else toml(name)}]",
         f"path       = {toml(path.as_posix())}",
         *(f"{key:<10} = {toml(value)}" for key, value in given.items() if value),
         setting("label", choices.label, "the column to predict"),
@@ -96,6 +93,16 @@ def draft(table: Survey, choices: Choices, out: Path) -> str:
         "#",
     ]
     return "\n".join([*lines, *(f"# {line}" for line in column_lines(table))]) + "\n"
+
+
+def bare_name(path: Path) -> str:
+    """Without endings like .csv.gz, but with the dots of a date."""
+    return re.sub(r"(\.[A-Za-z][A-Za-z0-9]{0,6}){1,2}$", "", path.name) or "study"
+
+
+def as_argument(path: Path | str) -> str:
+    """In the quotes that every system's shell takes."""
+    return str(path) if re.fullmatch(r"[\w./\\:-]+", str(path)) else f'"{path}"'
 
 
 def column_lines(table: Survey) -> list[str]:

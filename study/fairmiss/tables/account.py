@@ -58,10 +58,12 @@ def give_account(
     giveaways = list(find_giveaways(list(features.values()), favorable).values()) if spec.favorable is not None else []
     for sentence in giveaways:
         log.warning("%s If it is not known when the decision is made, add it to exclude.", sentence)
+    unused = [name for name in dict.fromkeys(columns.names) if name and fold(name) not in roles]
     return {
         "columns": [_describe(column, roles[name]) for name, column in used.items()],
         "reading": columns.table.notes
-        + [f'In "{each.name}", {each.example}.' for each in used.values() if each.example],
+        + [f'In "{each.name}", {each.example}.' for each in used.values() if each.example]
+        + [f"Not given to the models: {listed(unused)}."] * bool(unused),
         "giveaways": giveaways,
         "credit": find_card(spec.use).credit if spec.use else None,
     }
