@@ -4,6 +4,7 @@ import json
 import shutil
 import signal
 import tomllib
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -12,6 +13,8 @@ import xarray as xr
 
 import fairmiss
 import fairmiss_analysis as fa
+from fairmiss.running.journal import open_journal
+from fairmiss.search.running import Search
 from fairmiss_analysis.ensembles import guidance
 from processes import Diary, started
 from studies import command, loans, write_study
@@ -30,7 +33,7 @@ privileged = {{ at_least = 45 }}
 trials = 2
 folds = 2
 estimator = {{ use = "tree", params = {{ max_depth = 3 }} }}
-mitigators = ["reweighing", "prejudice_remover", "equalized_odds", "reject_option"]
+mitigators = ["reweighing", "prejudice_remover", "equalized_odds", "calibrated_equalized_odds"]
 settings = {{ prejudice_remover = [{{ eta = [1, 50] }}, {{ alpha = 1e30 }}] }}
 bagging = 2
 boosting = 2
@@ -115,8 +118,18 @@ def test_a_finished_search_resumes_with_no_fits_and_refuses_a_changed_member(sea
     xr.testing.assert_equal(fairmiss.ensembles(study, tmp_path / "out", quiet=True), results)
     changed = study.with_name("changed.toml")
     changed.write_text(study.read_text().replace("max_depth = 2", "max_depth = 4"))
-    with pytest.raises(fairmiss.StudyError, match=r"(?s)\[model.voting\].*--redo-changed"):
+    with pytest.raises(fairmiss.StudyError, match=r"(?s)\[ensembles\], in voting.*--redo-changed"):
         fairmiss.ensembles(changed, tmp_path / "out", quiet=True)
+
+
+def test_an_extension_that_stops_in_step_1_keeps_the_earlier_results(search, results, tmp_path):
+    study = fairmiss.Study.from_file(search[0])
+    kind = Search()
+    step = kind.first_step(study.with_tables(ensembles=study.ensembles.model_copy(update={"trials": 9})))
+    with open_journal(Path(shutil.copy(search[1] / "ensembles.sqlite", tmp_path))) as journal:
+        stopped = kind.assemble([step], journal)
+    assert stopped.sizes["seed"] == 18
+    pd.testing.assert_frame_equal(guidance(stopped), guidance(results))
 
 
 def test_a_search_that_is_stopped_is_reported_as_unfinished_and_goes_on_on_a_cluster(tmp_path, open_page):
@@ -132,10 +145,8 @@ def test_a_search_that_is_stopped_is_reported_as_unfinished_and_goes_on_on_a_clu
         run.communicate(timeout=60)
     assert run.returncode == 130
     stopped = xr.load_dataset(out / "ensembles.nc")
-    assert (stopped["winner"] == "").all()
     page = open_page(fa.report(stopped, out))
     assert "The search is unfinished" in page.inner_text("header")
-    assert "nothing to recommend" in page.inner_text("#advice")
 
     with local_cluster(1) as cluster:
         finished = fairmiss.ensembles(study, out, scheduler=cluster.scheduler_address, quiet=True)
@@ -168,7 +179,7 @@ def test_the_page_answers_as_the_guidance_table_does(search, results, open_page)
 
     ask(page, 100, 1, "f1")
     first = table.query("disparity == 'less unfair' and goal == 'f1'").iloc[0]
-    shown = page.locator("#best .score b").first.inner_text().translate(str.maketrans("", "", "(,)")).split()
+    shown = page.locator("#best .score span").first.inner_text().translate(str.maketrans("", "", "(,)")).split()
     decimals = len(shown[0].partition(".")[2])
     assert shown == [f"{first[name]:.{decimals}f}" for name in ("raw", "raw_ci_low", "raw_ci_high")]
     page.locator("#best button").first.click()

@@ -3,6 +3,7 @@
 import re
 import tomllib
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -12,6 +13,7 @@ from sklearn.tree import DecisionTreeClassifier
 import fairmiss
 from fairmiss.search import selection
 from fairmiss.search.running import Search
+from fairmiss.search.scores import judge, read_scores
 from fairmiss.search.selection import choose, is_nearly_constant, rank
 from fairmiss.search.snippets import model_snippet, table_text
 from fairmiss.search.space import Space
@@ -76,10 +78,27 @@ def test_the_ranking_does_not_depend_on_the_order_of_the_candidates():
         assert rank(means.sample(frac=1, random_state=random), 3) == ranked
 
 
+def test_one_folds_infinite_ratio_does_not_bar_a_fair_candidate():
+    step = Search().first_step(study := study_of(mitigators="lfr", settings={"lfr": {"k": [2, 3]}}, trials=1))
+    fair, odd, unfair = [[4, 1, 1, 4]] * 2, [[1, 0, 4, 5], [0, 0, 1, 1]], [[2, 0, 3, 5], [5, 4, 0, 1]]
+    records = {"lfr k=2": [fair, fair, odd], "lfr k=3": [unfair] * 3}
+    facts = dict.fromkeys(["fit_seconds", "fit_megabytes", "roc_auc", "brier"], 1.0)
+    fits = [
+        ((seed, 0, 0, 0, step.agenda.models.index(model)), 0, facts | {"tests": {"original": {"confusion": counts}}})
+        for model, folds in records.items()
+        for seed, counts in enumerate(folds)
+    ]
+    scores = read_scores(step.agenda, SimpleNamespace(read=lambda _: fits))
+    scores["nearly_constant"][:] = 0
+    assert np.isinf(scores["disparate_impact"]).any()
+    assert judge(Space(study), scores, "loans").verdicts["lfr k=2"] == "winner"
+
+
 def test_a_classifier_is_nearly_constant_if_it_is_so_on_over_a_fifth_of_the_folds():
     rates = np.array([[0.99] * 2 + [0.5] * 8, [0.01] * 3 + [0.5] * 7, [1.0] + [np.nan] * 9, [np.nan] * 10])
-    assert is_nearly_constant(rates, np.full(rates.shape, 0.5)).tolist() == [False, True, True, False]
-    assert not is_nearly_constant(np.full(5, 0.01), np.full(5, 0.95)), "it finds a label that 1% of rows have"
+    assert is_nearly_constant(rates, *[np.full(rates.shape, 0.5)] * 2).tolist() == [False, True, True, False]
+    assert not is_nearly_constant(*np.full((5, 3), [0.01, 0.01, 0.95]).T), "it finds a label that 1% of rows have"
+    assert is_nearly_constant(*np.full((5, 3), [0.97, 0.84, 0.54]).T), "3% get the answer that 16% should"
     assert selection.NEARLY_CONSTANT == NEARLY_CONSTANT
 
 
@@ -106,7 +125,7 @@ def test_every_candidate_makes_a_valid_model_in_every_setup_and_its_snippet_is_t
         for first in range(max(len(rivals), 1)):
             recipe = space.recipe(setup, rivals[first:] + rivals[:first])
             model = Model(**recipe.table)
-            (table,) = tomllib.loads(model_snippet(setup.name, recipe.table))["model"].values()
+            (table,) = tomllib.loads(model_snippet(setup.name, recipe.table, "mean"))["model"].values()
             assert Model(**table) == model
             assert model.is_mitigated == (setup.stage != "none")
             assert names.setdefault(recipe.name, model) == model, "one name, one meaning"
@@ -117,7 +136,9 @@ def test_a_grids_mitigator_on_a_built_in_reaches_neither_the_search_nor_its_snip
     space = Space(study)
     tables = {setup.name: space.recipe(setup, []).table for setup in space.setups if setup.stage == "none"}
     assert tables["alone"] == {"use": "tree", "params": {"max_depth": 4}}
-    pasted = study.with_tables(model=study.model | tomllib.loads(model_snippet("voting", tables["voting"]))["model"])
+    pasted = study.with_tables(
+        model=study.model | tomllib.loads(model_snippet("voting", tables["voting"], "mean"))["model"]
+    )
     assert not pasted.model["voting"].is_mitigated
 
 
@@ -159,6 +180,7 @@ def test_max_rows_takes_the_same_whole_clusters_every_time():
         ({"estimator": {"use": "tree", "mitigator": "lfr"}}, r"\[ensembles\] estimator: .* Take out mitigator"),
         ({"members": ["tree", "metafair"]}, r"\[ensembles\] members: metafair is itself a mitigator"),
         ({"members": ["tree"]}, r"\[ensembles\] members: .*at least 2"),
+        ({"folds": 1000}, r"\[ensembles\] folds on .* Ask for fewer folds"),
         ({"imputer": "meen"}, r'\[ensembles\] imputer: .* Did you mean "mean"'),
         ({"ensemble_params": {"stack": {}}}, r'\[ensembles\] ensemble_params: .* Did you mean "stacking"'),
     ],

@@ -11,7 +11,6 @@ import fairmiss_analysis as fa
 from fairmiss_analysis.ensembles import findings, guidance, scaled, scaled_means
 from fairmiss_analysis.ensembles.claims import overall_verdict
 from fairmiss_analysis.ensembles.estimates import over_folds, raw_estimates
-from fairmiss_analysis.ensembles.guiding import fairest_at_any_cost
 
 FAIRNESS, FOLDS = "symmetric_disparate_impact", 15
 SETUPS = pd.DataFrame(
@@ -139,12 +138,13 @@ def test_claims_with_no_pairs_are_not_measured_and_one_member_is_no_ensemble():
     [
         (["holds", "holds"], "holds"),
         (["holds", "unclear"], "holds in part"),
-        (["unclear", "does not hold"], "does not hold"),
+        (["unclear", "holds"], "unclear"),
+        (["holds", "does not hold"], "does not hold"),
         (["unclear", "not measured"], "unclear"),
     ],
 )
 def test_a_finding_holds_only_if_all_its_claims_do(verdicts, expected):
-    assert overall_verdict(pd.Series(verdicts)) == expected
+    assert overall_verdict(pd.DataFrame({"verdict": verdicts, "is_main": [True, False]})) == expected
 
 
 def test_datasets_are_split_at_8000_rows_and_a_symmetric_impact_of_049():
@@ -164,7 +164,7 @@ def test_only_the_top_third_on_both_fairness_and_f1_is_ranked():
     results = planted(noise=0.001, f1=[0.5, 0.5, 0.5, 0.5, 0.5, 0.7, 0.8, 0.9, 0.1])
     table = ranking(results, "fairness")
     assert table["n_top_third"].to_dict() == {"bagging_9(post)": 4, "pre(bagging_9)": 4, "bagging_9(pre)": 0}
-    assert fairest_at_any_cost(results, {"all": list("abcd"), "none": []}) == {"all": "post(bagging_9)"}
+    assert ranking(results, "fairest").index[0] == "post(bagging_9)"
 
 
 @pytest.mark.parametrize("flaw", ["nearly_constant", "status"])
@@ -185,6 +185,12 @@ def test_a_setup_that_shines_on_one_dataset_is_judged_on_them_all():
     assert (table.index[-1], table["n_top_third"].iloc[-1]) == ("alone", 1)
     assert table.at["alone", "estimate"] == pytest.approx(0.25, abs=0.01)
     assert (table["n_datasets"] == 4).all()
+
+
+def test_a_dataset_on_which_most_setups_are_constant_does_not_guide():
+    results = planted()
+    results["nearly_constant"].loc["c", SETUPS.index[4:]] = 1
+    assert (guidance(results)["n_datasets"] == 3).all()
 
 
 def test_ties_are_paired_by_fold():

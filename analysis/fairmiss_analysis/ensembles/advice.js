@@ -33,14 +33,19 @@ function card(entry, place, quadrant, goal) {
   const title = html("h3", {}, `${place + 1}. `, html("code", {}, entry.setup));
   if (entry.tied) title.append(html("span", { class: "tied" }, "tied with the first"));
   const snippet = html("pre", { class: "snippet" }, setup.snippet);
-  const topThird = `In the top third on ${setup.topThird} of ${datasetCount(quadrant.datasets.length)}.`;
+  const topThird = setup.topThird
+    ? `In the top third on both fairness and F1 on ${setup.topThird} of ${datasetCount(quadrant.datasets.length)}.`
+    : `In no dataset's top third on both fairness and F1${goal === "fairest" ? "" : ": it came nearest, and fills a short list"}.`;
+  const recipe = setup.lacksScores
+    ? [caution("reject_option needs scores that vary, which this tree does not give. Search again with a min_samples_leaf of 5 or more.")]
+    : [snippet, copyButton(snippet)];
   const facts = [
     html("p", {}, setup.words),
-    html("p", { class: "score" }, `${data.units[goal]}: `, html("b", {}, entry.raw), `; scaled: ${entry.scaled}`),
+    html("p", { class: "score" }, "Ranked by its scaled mean, ", html("strong", {}, entry.scaled), `. Unscaled ${data.units[goal]}: `, html("span", {}, entry.raw)),
     html("p", { class: "aside" }, setup.levels),
     html("p", { class: "aside" }, topThird + mitigatorsInWords(setup, quadrant.datasets)),
   ];
-  return html("div", { class: "setup" }, html("div", {}, title, ...facts), html("div", {}, snippet, copyButton(snippet)));
+  return html("div", { class: "setup" }, html("div", {}, title, ...facts), html("div", {}, ...recipe));
 }
 
 function advice() {
@@ -61,17 +66,17 @@ function advice() {
   parts[0].append(` This advice rests on ${quadrant.datasets.join(", ")}.`);
   if (count < data.few) parts.push(caution(`Only ${datasetCount(count)} stand${count === 1 ? "s" : ""} behind this advice. Take it as a place to start.`));
 
-  if (goal.value === "fairness" && quadrant.fairest.setup !== ranking[0].setup) {
-    const { setup, levels } = quadrant.fairest;
-    parts.push(html("p", { id: "fairest" }, "These also keep a good F1. Without that demand the fairest is ", html("code", {}, setup), `: ${levels}.`));
-  }
-
   const cards = ranking.map((entry, rank) => card(entry, rank, quadrant, goal.value));
   parts.push(html("div", { id: "best" }, ...cards.slice(0, data.best)));
   if (cards.length > data.best) {
     const ties = ranking.slice(data.best).filter((entry) => entry.tied).length;
     const summary = html("summary", {}, `${cards.length - data.best} more on the shortlist, ${ties} tied with the first`);
     parts.push(html("details", { id: "others" }, summary, ...cards.slice(data.best)));
+  }
+  const fairest = quadrant.rankings[inference.value].fairest?.[0];
+  if (goal.value === "fairness" && fairest.setup !== ranking[0].setup) {
+    const reason = html("p", {}, "Those also keep a good F1. Without that demand, the fairest is:");
+    parts.push(html("div", { id: "fairest" }, reason, card(fairest, 0, quadrant, "fairest")));
   }
   return parts;
 }

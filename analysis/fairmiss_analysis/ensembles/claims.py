@@ -30,17 +30,19 @@ class Claim(NamedTuple):
     sign: int
     #: How far to the other side of 0 the interval may reach. No data could show that a difference is exactly 0.
     margin: float = 0.0
+    #: Whether the finding stands or falls with it.
+    is_main: bool = False
 
 
 CLAIMS = [
-    Claim(1, "fairness is steadier", ALONE, "fairness", "volatility", -1),
+    Claim(1, "fairness is steadier", ALONE, "fairness", "volatility", -1, is_main=True),
     Claim(1, "fairness is no better", ALONE, "fairness", "level", -1, margin=0.05),
     Claim(2, "F1 is lower", MITIGATION, "f1", "level", -1),
     Claim(2, "accuracy is lower", MITIGATION, "accuracy", "level", -1),
-    Claim(2, "fairness is better", MITIGATION, "fairness", "level", +1),
+    Claim(2, "fairness is better", MITIGATION, "fairness", "level", +1, is_main=True),
     Claim(2, "fairness is steadier than with no mitigator", MITIGATION, "fairness", "volatility", -1),
     Claim(2, "fairness is steadier than with no ensemble", ENSEMBLING, "fairness", "volatility", -1),
-    Claim(3, "fairness is better", LEVEL, "fairness", "level", +1),
+    Claim(3, "fairness is better", LEVEL, "fairness", "level", +1, is_main=True),
     Claim(3, "fits take longer", LEVEL, "seconds", "level", +1),
     Claim(3, "fits take more memory", LEVEL, "megabytes", "level", +1),
 ]
@@ -71,32 +73,45 @@ def findings(results: xr.Dataset) -> pd.DataFrame:
     datasets, which are the interval's observations. `raw` is the same contrast unscaled: a difference or, for time and
     memory, a ratio. `n_agreeing` datasets have the sign that was claimed.
     """
-    raw, pairs = raw_estimates(checked(results)), matched_pairs(results)
+    return _judged(checked(results), [(claim, matched_pairs(results)[claim.contrast]) for claim in CLAIMS])
+
+
+def levels_by_ensemble(results: xr.Dataset) -> pd.DataFrame:
+    """Whether the estimator level is the fairer, for each architecture apart."""
+    (claim,) = (each for each in CLAIMS if each.contrast == LEVEL and each.is_main)
+    architectures, pairs = describe_setups(results)["architecture"], matched_pairs(results)[LEVEL]
+    names = dict.fromkeys(architectures[first] for first, _ in pairs) or [""]
+    parts = [(claim._replace(words=name), [each for each in pairs if architectures[each[0]] == name]) for name in names]
+    return _judged(results, parts)
+
+
+def _judged(results: xr.Dataset, claims: list[tuple[Claim, list[tuple[str, str]]]]) -> pd.DataFrame:
+    raw = raw_estimates(results)
     scaled, rows = min_max_scaled(raw), []
-    for claim in CLAIMS:
+    for claim, pairs in claims:
         one = {"measure": [claim.measure], "statistic": claim.statistic}
-        first, second = _arms(scaled.sel(one), pairs[claim.contrast])
+        first, second = _arms(scaled.sel(one), pairs)
         contrast = first - second
         interval = over_datasets(contrast, results.attrs).iloc[0]
-        unscaled = _unscaled(_arms(raw.sel(one), pairs[claim.contrast]), claim, results)
+        unscaled = _unscaled(_arms(raw.sel(one), pairs), claim, results)
         rows.append(
             {"finding": claim.finding, "claim": claim.words, "contrast": claim.contrast}
             | {"measure": claim.measure, "statistic": claim.statistic, "claimed_sign": claim.sign}
-            | {"margin": claim.margin}
+            | {"margin": claim.margin, "is_main": claim.is_main}
             | dict(interval)
-            | {"n_agreeing": int((claim.sign * contrast["value"] > 0).sum()), "n_pairs": len(pairs[claim.contrast])}
+            | {"n_agreeing": int((claim.sign * contrast["value"] > 0).sum()), "n_pairs": len(pairs)}
             | dict(zip(("raw", "raw_ci_low", "raw_ci_high"), unscaled, strict=True))
             | {"verdict": _verdict(claim, interval)}
         )
     return pd.DataFrame(rows).astype({"n_datasets": int})
 
 
-def overall_verdict(verdicts: pd.Series) -> str:
-    """A finding's verdict, from those of its claims."""
-    found = set(verdicts)
-    if len(found) == 1:
-        return found.pop()
-    return "holds in part" if "holds" in found else "does not hold" if "does not hold" in found else "unclear"
+def overall_verdict(claims: pd.DataFrame) -> str:
+    """One refuted claim refutes a finding, and it cannot hold even in part without its main claim."""
+    verdicts, main = set(claims["verdict"]), claims.loc[claims["is_main"], "verdict"].iloc[0]
+    if "does not hold" in verdicts:
+        return "does not hold"
+    return "holds in part" if main == "holds" and len(verdicts) > 1 else main
 
 
 def _arms(estimates: xr.Dataset, pairs: list[tuple[str, str]]) -> list[xr.Dataset]:

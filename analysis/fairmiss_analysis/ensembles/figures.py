@@ -47,7 +47,7 @@ def guidance_figure(ranking: pd.DataFrame, datasets: dict[tuple[str, str], list[
     lines = _FIRST_GOAL + len(GOALS) * _GOAL_LINES
     figure = new_figure(lines * _INCHES_A_LINE, PAGE_WIDTH)
     ax = figure.subplots()
-    ax.set(xlim=(0, 4), ylim=(lines, 0))
+    ax.set(xlim=(0, 4), ylim=(lines + 1.5, 0))
     ax.set_axis_off()
     _ask(ax, f"At least {LARGE_ROWS:,} rows?", 2, 1, {"no": 1, "yes": 3})
     for middle in (1, 3):
@@ -56,6 +56,8 @@ def guidance_figure(ranking: pd.DataFrame, datasets: dict[tuple[str, str], list[
     for left, (size, disparity) in enumerate(QUADRANTS):
         rows = ranking[(ranking["size"] == size) & (ranking["disparity"] == disparity) & (ranking["rank"] <= BEST)]
         _leaf(ax, left, f"{size}, {disparity}", datasets[size, disparity], rows, lines)
+    key = "= tied with the first.   * in no dataset's top third on both fairness and F1."
+    ax.text(0.02, lines + 0.4, key, va="top", fontsize=6.5, color=GREY)
     return figure
 
 

@@ -21,10 +21,13 @@ class Goal(NamedTuple):
     statistic: str
     #: +1 where higher is better.
     sign: int
+    is_shortlisted: bool = True
 
 
 GOALS = {
     "fairness": Goal("fairness", "fairness", "level", +1),
+    # The shortlist asks for a good F1 too, and can pass over set-ups that are far fairer.
+    "fairest": Goal("fairness at any cost", "fairness", "level", +1, is_shortlisted=False),
     "stability": Goal("stability of fairness", "fairness", "volatility", -1),
     "f1": Goal("F1", "f1", "level", +1),
     "f1_stability": Goal("stability of F1", "f1", "volatility", -1),
@@ -50,9 +53,13 @@ def quadrant_of(results: xr.Dataset) -> pd.DataFrame:
     return pd.DataFrame({"size": sizes, "disparity": disparities}, results.indexes["dataset"])
 
 
+def can_guide(results: xr.Dataset) -> xr.DataArray:
+    """By dataset. One on which most set-ups are unusable would bar them from its whole quadrant."""
+    return is_usable(results).mean("setup") >= 0.5
+
+
 def datasets_by_quadrant(results: xr.Dataset) -> dict[tuple[str, str], list[str]]:
-    """Only those on which some set-up is usable."""
-    places = quadrant_of(results)[is_usable(results).any("setup").to_series()]
+    places = quadrant_of(results)[can_guide(results).to_series()]
     return {
         quadrant: [name for name, *place in places.itertuples() if quadrant in (tuple(place), EVERY_DATASET)]
         for quadrant in [*QUADRANTS, EVERY_DATASET]
@@ -76,11 +83,11 @@ def guidance(results: xr.Dataset, inference: str = "population") -> pd.DataFrame
     return pd.concat(tables, ignore_index=True)[_COLUMNS.split()] if tables else pd.DataFrame(columns=_COLUMNS.split())
 
 
-def shortlist(raw: xr.Dataset) -> pd.Series:
-    """The set-ups in the top third on both fairness and F1 on some dataset, and on how many.
+def shortlist(raw: xr.Dataset) -> pd.DataFrame:
+    """For each set-up, on how many datasets it is in the top third on both fairness and F1, and if it is listed.
 
     Only those that are usable on every dataset qualify, so that all are judged on the same ones. Where that leaves
-    fewer than three, those that came nearest are added, with a count of 0.
+    fewer than three, those that came nearest are listed too, with a count of 0.
     """
     fairness, f1 = (
         raw["value"].sel(measure=measure, statistic="level").to_series().unstack("dataset", sort=False)
@@ -89,15 +96,8 @@ def shortlist(raw: xr.Dataset) -> pd.Series:
     share_ahead = np.maximum(_share_ahead(fairness), _share_ahead(f1)).dropna()
     counts = (share_ahead < 1 / 3).sum(axis=1)
     nearest_first = share_ahead.min(axis=1).sort_values(kind="stable").index
-    return counts[counts.index.isin(nearest_first[: max(BEST, (counts > 0).sum())])]
-
-
-def fairest_at_any_cost(results: xr.Dataset, quadrants: dict[tuple[str, str], list[str]]) -> dict[tuple[str, str], str]:
-    """The shortlist asks for a good F1 too, and can pass over set-ups that are far fairer."""
-    scaled = min_max_scaled(raw_estimates(results))["value"].sel(measure="fairness", statistic="level")
-    by_dataset = scaled.to_series().unstack("dataset", sort=False)
-    means = {key: by_dataset[names].dropna().mean(axis=1).dropna() for key, names in quadrants.items()}
-    return {key: each.idxmax() for key, each in means.items() if len(each)}
+    is_listed = counts.index.isin(nearest_first[: max(BEST, (counts > 0).sum())])
+    return pd.DataFrame({"count": counts, "is_listed": is_listed})
 
 
 def _share_ahead(values: pd.DataFrame) -> pd.DataFrame:
@@ -110,7 +110,8 @@ def _rankings(results: xr.Dataset, raw: xr.Dataset, inference: str) -> Iterator[
         return
     examples = {setup: _example(results["mitigator"].sel(setup=setup).to_series()) for setup in counts.index}
     for name, goal in GOALS.items():
-        chosen: dict[str, Any] = {"setup": counts.index.tolist(), "measure": goal.measure, "statistic": goal.statistic}
+        setups = counts.index[counts["is_listed"] | (not goal.is_shortlisted)].tolist()
+        chosen: dict[str, Any] = {"setup": setups, "measure": goal.measure, "statistic": goal.statistic}
         estimates = scaled.sel(chosen)
         table = over_folds(estimates, inference, results.attrs).dropna(subset="estimate")
         if table.empty:
@@ -128,7 +129,7 @@ def _rankings(results: xr.Dataset, raw: xr.Dataset, inference: str) -> Iterator[
             raw=unscaled["estimate"],
             raw_ci_low=unscaled["ci_low"],
             raw_ci_high=unscaled["ci_high"],
-            n_top_third=counts,
+            n_top_third=counts["count"],
             example=pd.Series(examples),
         ).reset_index()
 

@@ -42,14 +42,21 @@ def winners_table(results: xr.Dataset) -> pd.DataFrame:
         "quadrant": quadrant_of(results).agg(", ".join, axis=1),
     }
     winners = results["winner"].transpose("dataset", ...).to_pandas().replace("", "none")
+    verdicts = results["candidate_verdict"].to_series().to_dict()
+    for stage in winners:
+        marks = [" †" * verdicts.get(pair, "").startswith("winner, ") for pair in winners[stage].items()]
+        winners[stage] += marks
     return pd.DataFrame(facts).join(winners).reset_index()
 
 
 def candidates_table(results: xr.Dataset) -> pd.DataFrame:
-    names = ("disparate_impact", "precision", "f1", "recall")
+    names = ("precision", "f1", "recall")
     means = {name: results[f"candidate_{name}"].to_series().groupby(["dataset", "candidate"]).mean() for name in names}
+    counts = results["candidate_confusion"].sum("seed")
+    rates = (counts.sel(outcome=["tp", "fp"]).sum("outcome") / counts.sum("outcome")).to_series().unstack("group")
+    means = {"disparate_impact": rates["unprivileged"] / rates["privileged"]} | means
     table = results["candidate_verdict"].to_dataframe("verdict").rename(columns={"candidate_stage": "stage"})
-    return table.assign(**means).reset_index()[["dataset", "stage", "candidate", *names, "verdict"]]
+    return table.assign(**means).reset_index()[["dataset", "stage", "candidate", *means, "verdict"]]
 
 
 def stage_table(means: pd.DataFrame, measure: str) -> pd.DataFrame:

@@ -10,11 +10,11 @@ from rich.console import Console
 from rich.table import Table
 
 from fairmiss_analysis.ensembles import guiding, layouts
-from fairmiss_analysis.ensembles.claims import findings
+from fairmiss_analysis.ensembles.claims import findings, levels_by_ensemble
 from fairmiss_analysis.ensembles.estimates import checked
 from fairmiss_analysis.ensembles.guiding import GOALS, datasets_by_quadrant, guidance
 from fairmiss_analysis.ensembles.scaling import describe_setups, scaled, scaled_means
-from fairmiss_analysis.ensembles.wording import attribute, cautions, describe_setup, finding_sentences
+from fairmiss_analysis.ensembles.wording import attribute, cautions, describe_setup, finding_sentences, lacks_scores
 from fairmiss_analysis.inference import INFERENCES
 from fairmiss_analysis.reporting.folder import ReportFolder
 from fairmiss_analysis.reporting.formatting import counted, with_interval
@@ -58,6 +58,9 @@ def _write_tables(
     """Write them all, and return those that the page shows."""
     shown: dict[str, Any] = {
         "findings": layouts.findings_table(claims),
+        "levels": layouts.findings_table(levels_by_ensemble(results))
+        .drop(columns=["finding", "contrast"])
+        .rename(columns={"claim": "ensemble"}),
         "winners": layouts.winners_table(results),
         "candidates": layouts.candidates_table(results),
         "scaled": {measure: layouts.stage_table(means, measure) for measure in layouts.SCALED},
@@ -66,6 +69,7 @@ def _write_tables(
     by_setup = scaled(results)
     out.table("ensembles_findings", claims, "The three findings, in scaled units.", shown["findings"])
     out.table("ensembles_guidance", ranking, "The best set-ups.", layouts.guidance_table(rankings["population"]))
+    out.table("ensembles_fairer_level", shown["levels"], "Fairness: estimator level minus ensemble level.")
     out.table("ensembles_winners", shown["winners"], "The datasets, and the best mitigator of each stage.")
     out.table("ensembles_candidates", shown["candidates"], "The candidates of step 1.")
     out.table("ensembles_scaled", by_setup, "Scaled values on each dataset.", layouts.dataset_table(by_setup))
@@ -80,15 +84,13 @@ def _write_tables(
 def _page_data(
     results: xr.Dataset, rankings: dict[str, pd.DataFrame], quadrants: dict[tuple[str, str], list[str]]
 ) -> dict[str, Any]:
-    words = {row.Index: describe_setup(row) for row in describe_setups(results).itertuples()}
+    setups = {row.Index: row for row in describe_setups(results).itertuples()}
     mitigators, snippets = (results[name].transpose("dataset", ...).to_pandas() for name in ("mitigator", "snippet"))
     averages = layouts.mean_levels(results, quadrants)
     data: dict[str, Any] = {
         " ".join(key): {"datasets": names, "setups": {}, "rankings": {kind: {} for kind in rankings}}
         for key, names in quadrants.items()
     }
-    for key, setup in guiding.fairest_at_any_cost(results, quadrants).items():
-        data[" ".join(key)]["fairest"] = {"setup": setup, "levels": averages[key][setup]}
     for inference, ranking in rankings.items():
         for (size, disparity, goal), rows in ranking.groupby(["size", "disparity", "goal"]):
             quadrant = data[f"{size} {disparity}"]
@@ -103,7 +105,8 @@ def _page_data(
             ]
             for row in rows.itertuples():
                 quadrant["setups"][row.setup] = {
-                    "words": words[row.setup],
+                    "words": describe_setup(setups[row.setup]),
+                    "lacksScores": lacks_scores(setups[row.setup], snippets.at[row.example, row.setup]),
                     "topThird": row.n_top_third,
                     "example": row.example,
                     "snippet": snippets.at[row.example, row.setup],

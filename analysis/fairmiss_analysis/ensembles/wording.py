@@ -1,6 +1,7 @@
 """What a reader of a search should know first. The page and the terminal say it in the same words."""
 
 import json
+import tomllib
 from typing import Any
 
 import pandas as pd
@@ -8,9 +9,10 @@ import xarray as xr
 
 from fairmiss_analysis.ensembles.claims import FINDINGS, overall_verdict
 from fairmiss_analysis.ensembles.estimates import FAILED, PENDING, finished_folds, is_usable
-from fairmiss_analysis.ensembles.guiding import FEW_DATASETS
+from fairmiss_analysis.ensembles.guiding import FEW_DATASETS, can_guide
 from fairmiss_analysis.reporting.formatting import counted, listed
 
+_HEADINGS = {"holds": "Shown", "does not hold": "Refuted", "unclear": "Not shown", "not measured": "Not measured"}
 _MITIGATORS = {
     "pre": "a pre-estimator mitigator",
     "in": "an in-estimator mitigator",
@@ -21,8 +23,8 @@ _MITIGATORS = {
 def finding_sentences(claims: pd.DataFrame) -> list[str]:
     sentences = []
     for number, rows in claims.groupby("finding"):
-        verdict = overall_verdict(rows["verdict"])
-        parts = [f"{each.capitalize()}: {'; '.join(some['claim'])}." for each, some in rows.groupby("verdict")]
+        verdict = overall_verdict(rows)
+        parts = [f"{_HEADINGS[each]}: {'; '.join(some['claim'])}." for each, some in rows.groupby("verdict")]
         sentences.append(" ".join([f'"{FINDINGS[number]}": {verdict}.', *(parts if len(parts) > 1 else [])]))
     return sentences
 
@@ -40,7 +42,7 @@ def cautions(results: xr.Dataset) -> list[str]:
     if constant := int(results["nearly_constant"].sum()):
         lines.append(
             f"In {constant:,} of {results['nearly_constant'].size:,} cases a set-up gave nearly every row of a dataset "
-            "one answer, which only looks fair. These are left out, and are never recommended for data like that."
+            "one answer, which only looks fair. These are left out, and are never recommended from that dataset."
         )
     if "winner" in results:
         has_chosen = (results["candidate_status"] != PENDING).all(["candidate", "seed"])
@@ -50,6 +52,15 @@ def cautions(results: xr.Dataset) -> list[str]:
                     f"Every {stage}-estimator candidate failed, did not apply or was nearly constant on "
                     f"{listed(lacking, 5)}, so that stage was not tried with ensembles there."
                 )
+        unfair = (results["candidate_verdict"].astype(str).str.startswith("winner, ")).sum("candidate").to_series()
+        if unfair.any():
+            lines.append(
+                f"For {counted(int(unfair.sum()), 'winner')} of step 1, on {listed(unfair.index[unfair > 0], 5)}, no "
+                "candidate of the stage had a disparate impact from 0.8 to 1.25. F1 and recall alone chose them, so "
+                "they may be no fairer than no mitigator, and they dilute the findings. They are marked †."
+            )
+    if sparse := datasets[is_usable(results).any("setup") & ~can_guide(results)].tolist():
+        lines.append(f"Under half of the set-ups are usable on {listed(sparse, 5)}, which the guidance leaves out.")
     if 0 < (usable := int(is_usable(results).any("setup").sum())) < FEW_DATASETS:
         lines.append(f"All of this rests on {counted(usable, 'dataset')}, so it may not carry over to other data.")
     return lines
@@ -70,10 +81,19 @@ def describe_setup(setup: Any) -> str:
     ensemble += " with passthrough" * setup.architecture.endswith("passthrough")
     if setup.stage == "none":
         return f"{ensemble}, unmitigated."
+    is_undone = setup.architecture.endswith("passthrough") and setup.level == "estimator"
+    undone = " The final estimator is unmitigated and sees the features, so it can undo that." * is_undone
     if (setup.stage, setup.level) == ("in", "estimator"):
-        return f"{ensemble}; the members are in-estimator mitigators."
+        return f"{ensemble}; the members are in-estimator mitigators.{undone}"
     place = {"estimator": "on each member", "ensemble": "on the whole ensemble", "final": "for the final estimator"}
-    return f"{ensemble}; {_MITIGATORS[setup.stage]} {place[setup.level]}."
+    return f"{ensemble}; {_MITIGATORS[setup.stage]} {place[setup.level]}.{undone}"
+
+
+def lacks_scores(setup: Any, snippet: str) -> bool:
+    """Whether reject_option is put directly on an unpruned tree or a stump, which have two scores and so no margin."""
+    (table,) = tomllib.loads(snippet).get("model", {"": {}}).values()
+    is_bare_tree = table.get("use") == "tree" and not table.get("params")
+    return is_bare_tree and setup.level == "estimator" and "reject_option" in str(table.get("mitigator"))
 
 
 def attribute(results: xr.Dataset, name: str) -> Any:

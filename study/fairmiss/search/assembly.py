@@ -73,7 +73,8 @@ def _setups_on(space: Space, scores: xr.Dataset, outcome: Outcome) -> xr.Dataset
     setups = scores.reindex(model=list(dict.fromkeys(models)), fill_value={"status": PENDING, "nearly_constant": 0})
     if outcome.ranked and "" in models:
         setups["status"] = setups["status"].where(setups["model"] != "", NOT_APPLICABLE)
-    snippets = [model_snippet(name, recipe.table) if recipe.name else "" for name, recipe in recipes.items()]
+    imputer = space.study.ensembles.imputer
+    snippets = [model_snippet(name, recipe.table, imputer) if recipe.name else "" for name, recipe in recipes.items()]
     return (
         setups.sel(model=models)
         .rename(model="setup")

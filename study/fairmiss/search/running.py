@@ -1,16 +1,19 @@
 """The search as a kind of study, on the shared runner."""
 
 import logging
+import re
 from dataclasses import replace
 from os import PathLike
+from typing import Unpack
 
 import xarray as xr
 
 from fairmiss.cube.ledger import Ledger
-from fairmiss.errors import unknown
+from fairmiss.errors import StudyError, unknown
+from fairmiss.running.definitions import describe_change
 from fairmiss.running.journal import Journal
 from fairmiss.running.kinds import Files, Kind, Step
-from fairmiss.running.runner import conduct
+from fairmiss.running.runner import Options, conduct
 from fairmiss.running.workload import load_workload
 from fairmiss.search.assembly import assemble
 from fairmiss.search.sampling import capped
@@ -41,19 +44,37 @@ class Search(Kind):
         return Step.of(grid, replace(workload, datasets=datasets))
 
     def next_step(self, steps: list[Step], journal: Journal) -> Step | None:
-        first, *later = steps
-        if later:
+        if len(steps) > 1:
             return None
-        scores, wanted = read_scores(first.agenda, Ledger(journal)), {}
-        for dataset in first.agenda.datasets:
-            outcome = judge(self.space, scores, dataset)
+        outcomes = self._outcomes(steps[0], journal)
+        for dataset, outcome in outcomes.items():
             winners = (f"{best[0].name if best else 'none'} ({stage})" for stage, best in outcome.ranked.items())
             log.info("Best on %s: %s.", dataset, ", ".join(winners))
+        if step := self._second_step(steps[0], outcomes):
+            log.info("Step 2: the winners, with each ensemble and level.")
+        return step
+
+    def assemble(self, steps: list[Step], journal: Journal) -> xr.Dataset:
+        # Stopped in step 1, a search that was being extended still has its earlier fits of step 2.
+        if len(steps) == 1 and (step := self._second_step(steps[0], self._outcomes(steps[0], journal))):
+            stored = journal.definitions()
+            for (dataset, kind, name), definition in step.definitions.items():
+                if kind == "model" and describe_change(stored.get((dataset, kind, name), {}), definition):
+                    step.agenda.leave_out(dataset, name)
+            steps = [*steps, step]
+        return assemble(self.space, steps, journal)
+
+    def _outcomes(self, first: Step, journal: Journal) -> dict[str, Outcome]:
+        scores = read_scores(first.agenda, Ledger(journal))
+        return {dataset: judge(self.space, scores, dataset) for dataset in first.agenda.datasets}
+
+    def _second_step(self, first: Step, outcomes: dict[str, Outcome]) -> Step | None:
+        wanted = {}
+        for dataset, outcome in outcomes.items():
             possible = filter(None, outcome.recipes(self.space).values())
             wanted[dataset] = {recipe.name: recipe for recipe in possible if recipe.name not in first.agenda.models}
         if not any(wanted.values()):
             return None
-        log.info("Step 2: the winners, with each ensemble and level.")
         grid = _as_grid(self.space.study, [recipe for recipes in wanted.values() for recipe in recipes.values()])
         step = Step.of(grid, replace(first.workload, models=grid.models))
         for dataset, recipes in wanted.items():
@@ -62,28 +83,30 @@ class Search(Kind):
                 del step.definitions[dataset, "model", model]
         return step
 
-    def assemble(self, steps: list[Step], journal: Journal) -> xr.Dataset:
-        return assemble(self.space, steps, journal)
-
 
 def ensembles(
     study: Study | str | PathLike[str],
     out: str | PathLike[str] | None = None,
     jobs: int | None = None,
-    *,
-    scheduler: str | None = None,
-    time_limit: float | None = None,
-    redo_changed: bool = False,
-    quiet: bool = False,
+    **options: Unpack[Options],
 ) -> xr.Dataset:
     """Find each dataset's best mitigators, cross them with the ensembles, write `ensembles.nc` and return it.
 
     The datasets are those of the study's `[grid]`, and the options those of its `[ensembles]`. The parameters, and
     stopping and resuming, are as for `fairmiss.run`.
     """
-    return conduct(
-        Search(), study, out, jobs, scheduler=scheduler, time_limit=time_limit, redo_changed=redo_changed, quiet=quiet
-    )
+    study = study if isinstance(study, Study) else Study.from_file(study)
+    try:
+        return conduct(Search(), study, out, jobs, **options)
+    except StudyError as error:
+        raise StudyError(_in_the_users_terms(str(error))) from None
+
+
+def _in_the_users_terms(message: str) -> str:
+    """The runner sees a grid, whose split and models the user gave in `[ensembles]`."""
+    message = re.sub(r"\[model\.(.+?)\](?=[: ])", r"[ensembles], in \1", message)
+    message = re.sub(r"(\[dataset\..+?\])(?=: rows was)", r"\1 or [ensembles] max_rows", message)
+    return message.replace("[split]", "[ensembles] folds").replace("Change the split", "Ask for fewer folds")
 
 
 def _as_grid(study: Study, recipes: list[Recipe]) -> Study:

@@ -10,12 +10,12 @@ from fairmiss.cube.ledger import Ledger
 from fairmiss.cube.metrics import GROUPS, OUTCOMES, metrics_of
 from fairmiss.cube.names import DONE, FAILED, PENDING
 from fairmiss.running.agenda import Agenda
-from fairmiss.search.selection import choose, is_nearly_constant, rank
+from fairmiss.search.selection import FAIR_BAND, choose, is_nearly_constant, rank
 from fairmiss.search.space import Candidate, Recipe, Space
 
 FOLDS = ("dataset", "model", "seed")
 _OF_A_FIT, _OF_A_TEST = ("fit_seconds", "fit_megabytes"), ("roc_auc", "brier")
-_CRITERIA = ["disparate_impact", "precision", "f1", "recall"]
+_CRITERIA = ["precision", "f1", "recall"]
 
 
 def read_scores(agenda: Agenda, ledger: Ledger) -> xr.Dataset:
@@ -34,7 +34,9 @@ def read_scores(agenda: Agenda, ledger: Ledger) -> xr.Dataset:
     with np.errstate(divide="ignore"):
         symmetric = np.minimum(metrics["disparate_impact"], 1 / metrics["disparate_impact"])
     by_fold = {"symmetric_disparate_impact": symmetric} | metrics | arrays | {"status": statuses}
-    is_constant = is_nearly_constant(metrics["selection_rate"], metrics["balanced_accuracy"])
+    tp, fp, fn, tn = np.moveaxis(confusion.sum(axis=-2), -1, 0)
+    favorable_share = (tp + fn) / (tp + fp + fn + tn)
+    is_constant = is_nearly_constant(metrics["selection_rate"], favorable_share, metrics["balanced_accuracy"])
     return xr.Dataset(
         {name: (FOLDS, values) for name, values in by_fold.items()}
         | {"confusion": ((*FOLDS, "group", "outcome"), confusion)}
@@ -46,7 +48,7 @@ def read_scores(agenda: Agenda, ledger: Ledger) -> xr.Dataset:
 class Outcome(NamedTuple):
     """Of step 1 on one dataset."""
 
-    #: By stage, the best usable candidates in order. Empty while any of the dataset's candidates has fits to do.
+    #: By stage, the best usable candidates in order. Empty until they have all finished a fold.
     ranked: dict[str, list[Candidate]]
     #: By candidate, in words.
     verdicts: dict[str, str]
@@ -57,19 +59,25 @@ class Outcome(NamedTuple):
 
 def judge(space: Space, scores: xr.Dataset, dataset: str) -> Outcome:
     scores = scores.sel(dataset=dataset, model=list(space.candidates))
+    # A search that was stopped has provisional winners, from the folds that every candidate has finished.
+    scores = scores.isel(seed=(scores["status"] != PENDING).all("model").values)
     status = scores["status"].to_pandas()
-    if (status == PENDING).any(axis=None):
+    if not scores.sizes["seed"]:
         return Outcome({}, dict.fromkeys(space.candidates, "pending"))
     # Unlike the filters, these two bars are never skipped.
     verdicts = dict.fromkeys(status.index[scores["nearly_constant"].values == 1], "nearly constant")
     verdicts |= dict.fromkeys(status.index[(status != DONE).any(axis=1)], "not applicable")
     verdicts |= dict.fromkeys(status.index[(status == FAILED).any(axis=1)], "failed")
-    means = pd.DataFrame({name: scores[name].to_pandas().mean(axis=1) for name in _CRITERIA}).drop(list(verdicts))
+    means = pd.DataFrame({name: scores[name].to_pandas().mean(axis=1) for name in _CRITERIA})
+    # On a small table one fold's ratio can be infinite, and so would the mean of the ratios be.
+    means["disparate_impact"] = metrics_of(scores["confusion"].sum("seed").values)["disparate_impact"]
+    means = means.drop(list(verdicts))
     ranked = {}
     for stage in space.stages:
         rivals = means.loc[[name for name in means.index if space.candidates[name].stage == stage]]
         ranked[stage] = [space.candidates[name] for name in rank(rivals, len(space.study.ensembles.members))]
         if len(rivals):
             winner, reasons = choose(rivals)
-            verdicts |= reasons | {winner: "winner"}
+            is_fair = rivals["disparate_impact"].between(*FAIR_BAND)[winner]
+            verdicts |= reasons | {winner: "winner" if is_fair else "winner, though none is in the fair band"}
     return Outcome(ranked, verdicts)

@@ -10,9 +10,11 @@ from fairmiss.search.space import Table
 _LONGEST_LINE = 80
 
 
-def model_snippet(setup: str, table: Table) -> str:
+def model_snippet(setup: str, table: Table, imputer: str) -> str:
     name = "_".join(re.findall(r"\w+", setup))
-    return f'# Add "{name}" to models in [grid].\n' + table_text(f"model.{name}", table)
+    return f'# Add "{name}" to models in [grid]. It was fitted with the imputer {_value(imputer)}.\n' + table_text(
+        f"model.{name}", table
+    )
 
 
 def table_text(heading: str, table: Table) -> str:
