@@ -56,9 +56,10 @@ def _write_tables(
     out: ReportFolder, results: xr.Dataset, claims: pd.DataFrame, means: pd.DataFrame, rankings: dict[str, pd.DataFrame]
 ) -> dict[str, Any]:
     """Write them all, and return those that the page shows."""
+    levels = levels_by_ensemble(results)
     shown: dict[str, Any] = {
         "findings": layouts.findings_table(claims),
-        "levels": layouts.findings_table(levels_by_ensemble(results))
+        "levels": layouts.findings_table(levels)
         .drop(columns=["finding", "contrast"])
         .rename(columns={"claim": "ensemble"}),
         "winners": layouts.winners_table(results),
@@ -69,7 +70,7 @@ def _write_tables(
     by_setup = scaled(results)
     out.table("ensembles_findings", claims, "The three findings, in scaled units.", shown["findings"])
     out.table("ensembles_guidance", ranking, "The best set-ups.", layouts.guidance_table(rankings["population"]))
-    out.table("ensembles_fairer_level", shown["levels"], "Fairness: estimator level minus ensemble level.")
+    out.table("ensembles_fairer_level", levels, "Fairness: estimator level minus ensemble level.", shown["levels"])
     out.table("ensembles_winners", shown["winners"], "The datasets, and the best mitigator of each stage.")
     out.table("ensembles_candidates", shown["candidates"], "The candidates of step 1.")
     out.table("ensembles_scaled", by_setup, "Scaled values on each dataset.", layouts.dataset_table(by_setup))
