@@ -30,7 +30,11 @@ def test_the_cube_has_its_documented_shape(cube):
     assert cube["confusion"].dims == (*CELL, "test", "group", "outcome")
     assert cube["group_roc_auc"].dims == cube["group_calibration"].dims == (*CELL, "test", "group")
     assert cube["realised_rate"].dims == ("dataset", "mechanism", "rate", "seed", "group")
-    for name in set(cube.data_vars) - {"realised_rate"}:
+    errors = {"imputation_rmse", "imputation_mean_error", "imputation_error_rate"}
+    assert {cube[name].dims for name in errors} == {
+        ("dataset", "mechanism", "rate", "imputer", "seed", "column", "group")
+    }
+    for name in set(cube.data_vars) - {"realised_rate", *errors}:
         if not name.startswith("baseline_"):
             assert cube[f"baseline_{name}"].dims == tuple(d for d in cube[name].dims if d not in ("mechanism", "rate"))
     assert cube["test"].values.tolist() == ["original", "amputed", "complete_cases"]
