@@ -65,8 +65,8 @@ def main():
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         print("\n| Adult, 50 refits | fits | wall time | processor time | in the model | share |\n" + "|---" * 6 + "|")
-        # With the default 20 seeds, the forest's curves would take three minutes more.
-        for model, curve_seeds in (("forest", 5), ("logistic", 20)):
+        # With the default 20 seeds, the first model's curves would take three minutes more.
+        for model, curve_seeds in (("sklearn.ensemble.RandomForestClassifier", 5), ("forest", 20), ("logistic", 20)):
             text = ADULT.format(model=model, curve_seeds=curve_seeds)
             usage, total, seconds = decompose(folder, model, text, options.jobs)
             print(

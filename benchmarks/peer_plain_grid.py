@@ -11,8 +11,8 @@ import sys
 import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed, parallel_config
+from scipy import special
 from scipy.optimize import brentq
-from scipy.special import expit
 from sklearn import impute
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.experimental import enable_iterative_imputer  # noqa: F401
@@ -40,8 +40,8 @@ def add_holes(X, group, train, mechanism, rate, seed):
     for name in INCOMPLETE:
         value = (X[name] - X[name][train].mean()).to_numpy() / X[name][train].std()
         score = {"MCAR": 0 * value, "MAR": 1.0 - 2 * group, "MNAR": value}[mechanism]
-        intercept = brentq(lambda b, score=score: expit(score[train] + b).mean() - rate, -20, 20)
-        holed[name] = X[name].mask(random.random(len(X)) < expit(score + intercept))
+        intercept = brentq(lambda b, score=score: special.expit(score[train] + b).mean() - rate, -20, 20)
+        holed[name] = X[name].mask(random.random(len(X)) < special.expit(score + intercept))
     return holed
 
 

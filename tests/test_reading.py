@@ -101,6 +101,17 @@ def test_text_as_people_save_it_reads_like_the_dataframe(name, tmp_path):
     assert name == "old mac" or dataset.levels == clean.levels
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "cp1252"])
+def test_a_large_file_which_pandas_reads_in_parts_is_read_alike_and_a_late_stray_word_is_found(encoding, tmp_path):
+    frame = awkward(200_000)
+    frame[sorted(frame, reverse=True)].to_csv(tmp_path / "t.csv", index=False, encoding=encoding, lineterminator="\r\n")
+    assert dataset_checksum(dataset_of(tmp_path / "t.csv")) == dataset_checksum(dataset_of(frame))
+    with (tmp_path / "t.csv").open("a") as file:
+        file.write("male,clerk,much,refused,1,30\r\n")
+    with pytest.raises(StudyError, match='row 200002 has "much"'):
+        dataset_of(tmp_path / "t.csv")
+
+
 def workbook_with_a_title_and_notes(path):
     with pd.ExcelWriter(path) as book:
         pd.DataFrame({"column": ["sex"], "meaning": ["as stated"]}).to_excel(book, sheet_name="Codebook", index=False)

@@ -18,7 +18,7 @@ from fairmiss.spelling import fold
 
 def read_delimited(path: Path, hints: Hints) -> Table:
     text = read_text(path, hints.encoding)
-    head, lines = text.head, text.count_of("\n") + (not text.data.endswith(b"\n"))
+    head, lines = text.head, text.count_of("\n") + (text.data[-1:] != b"\n")
     check_rows(lines - 1, path)
     candidates = hints.separator or [each for each in SEPARATORS if each in head] or ","
     samples = {each: list(islice(records(head, each), SAMPLE_ROWS)) for each in candidates}

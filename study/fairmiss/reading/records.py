@@ -33,7 +33,7 @@ def name_of(separator: str) -> str:
 
 
 def _numbered(text: Text, separator: str, layout: Layout) -> Iterator[tuple[int, list[str]]]:
-    return islice(enumerate(records(text.data.decode("utf-8-sig"), separator), 1), layout.skipped, None)
+    return islice(enumerate(records(str(text.data, "utf-8-sig"), separator), 1), layout.skipped, None)
 
 
 def number_rows(frame: pd.DataFrame, text: Text, lines: int, separator: str, layout: Layout, path: Path) -> list[str]:
@@ -82,7 +82,7 @@ def _may_have_short_rows(last: pd.Series, text: Text, separator: str, layout: La
     """A short row has a hole in the last column. Outside quotes, the separators can simply be counted."""
     if not last.isna().any():
         return False
-    bare = text._replace(data=re.sub(b'"[^"]*"', b"", text.data)) if b'"' in text.data else text
+    bare = text._replace(data=re.sub(b'"[^"]*"', b"", text.data)) if text.data.find(b'"') >= 0 else text
     above = sum(max(len(row) - 1, 0) for row in islice(records(text.head, separator), layout.skipped))
     return separator == " " or bare.count_of(separator) != above + len(last) * (len(layout.names) - 1)
 
