@@ -2,8 +2,8 @@
 
 Three of AIF360's classes fail on current libraries, so `--peer` names the interpreter of a throwaway environment:
 
-    python -m venv /tmp/peer
-    /tmp/peer/bin/pip install aif360==0.6.1 BlackBoxAuditing "numpy<2" "pandas<2.2" scipy==1.11.4 scikit-learn==1.3.2
+    python -m venv .venv-peer
+    .venv-peer/bin/pip install aif360==0.6.1 BlackBoxAuditing "numpy<2" "pandas<2.2" scipy==1.11.4 scikit-learn==1.3.2
 
 Times are processor seconds, on the same dense matrix. A mitigator that needs a classifier gets a logistic regression,
 whose own fit is left out on both sides. A fit of AIF360's is stopped after `--limit` seconds, which makes its ratio a

@@ -7,6 +7,7 @@ the models. `IterativeImputer` skips the complete columns. It ends with a CSV of
 """
 
 import sys
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -27,7 +28,7 @@ IMPUTERS = {
     "drop": impute.SimpleImputer,
     "mean": impute.SimpleImputer,
     "knn": impute.KNNImputer,
-    "iterative": lambda: impute.IterativeImputer(skip_complete=True),
+    "iterative": partial(impute.IterativeImputer, skip_complete=True),
 }
 MODELS = {
     "logistic": lambda seed: LogisticRegression(max_iter=1000),
