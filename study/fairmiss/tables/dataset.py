@@ -58,11 +58,6 @@ class Dataset:
         arrays = {name: each[rows] for name in _BY_ROW if (each := getattr(self, name)) is not None}
         return replace(self, **arrays, subgroups=self.subgroups.take(rows), clusters=None)
 
-    def with_values(self, values: np.ndarray) -> "Dataset":
-        """The same rows with other values. Any further columns are numbers."""
-        is_categorical = np.pad(self.is_categorical, (0, values.shape[1] - len(self.is_categorical)))
-        return replace(self, values=values, is_categorical=is_categorical)
-
 
 def prepare_dataset(spec: DatasetSpec, columns: Columns, problems: Problems, table: str) -> tuple[Dataset, Columns]:
     """The dataset, and all the columns of the rows that it uses. Raises if there is any problem."""
