@@ -10,6 +10,8 @@ from sklearn.utils.fixes import parse_version
 
 #: Earlier releases bin, weigh and resample in other ways.
 IS_RECENT = parse_version(sklearn.__version__).release >= (1, 9)
+#: After holes in training, later releases' boosted trees send a few test rows another way than ours do.
+ROUTES_HOLES_AS_WE_DO = parse_version(sklearn.__version__).release[:2] == (1, 9)
 
 
 def is_plain_fit(

@@ -11,7 +11,7 @@ from sklearn.utils.validation import validate_data
 
 from fairmiss.boosted_trees.binning import find_cuts, to_bins
 from fairmiss.boosted_trees.growing import MOST_LEAVES, Grower, Limits, Tree, add_predictions
-from fairmiss.shortcuts import is_plain_fit
+from fairmiss.shortcuts import ROUTES_HOLES_AS_WE_DO, is_plain_fit
 
 _UNDERSTOOD = {
     *("learning_rate", "max_iter", "max_leaf_nodes", "max_depth", "min_samples_leaf", "l2_regularization", "max_bins"),
@@ -29,7 +29,7 @@ class BoostedTrees(HistGradientBoostingClassifier):
         self._validate_params()
         self.trees_ = None
         is_usual = (self.max_leaf_nodes or np.inf) <= MOST_LEAVES and self.validation_fraction
-        if not (is_usual and is_plain_fit(self, _UNDERSTOOD, X, y, sample_weight, takes_holes=True)):
+        if not (is_usual and is_plain_fit(self, _UNDERSTOOD, X, y, sample_weight, takes_holes=ROUTES_HOLES_AS_WE_DO)):
             return super().fit(X, y, sample_weight)
         X, y = validate_data(self, X, y, dtype=float, ensure_all_finite=False)
         self.classes_, labels = np.unique(y, return_inverse=True)
