@@ -27,6 +27,8 @@ RATIOS = ("disparate_impact",)
 PARITY = "statistical_parity_difference"
 #: A classifier that gives one answer to all but this share of the rows has small gaps for that reason alone.
 NEARLY_CONSTANT = 0.02
+#: The values of `status`.
+DONE, FAILED, PENDING, NOT_APPLICABLE = range(4)
 DIMENSIONS = ("dataset", "mechanism", "rate", "imputer", "model", "seed", "test")
 #: How the names start of the variables that do not lie along a dimension.
 _NEVER_ALONG = {

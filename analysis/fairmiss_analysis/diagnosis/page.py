@@ -8,13 +8,13 @@ from typing import Any
 import pandas as pd
 import xarray as xr
 
+from fairmiss_analysis.cubes import FAILED, PENDING
 from fairmiss_analysis.diagnosis.dropping import GAP, OWN_HOLES, cases_of, dropping_effects
 from fairmiss_analysis.diagnosis.findings import NOT_RULED_OUT, predictors_of, randomness, rows_lost, title_of, verdict
 from fairmiss_analysis.reporting.folder import ReportFolder
 from fairmiss_analysis.reporting.formatting import fixed, percent
 
 _MOST_FINDINGS, _MOST_DRAWN_CASES, _SHIFTS_DRAWN = 6, 8, 2
-_FAILED, _PENDING = 1, 2
 _LABELS = ["dataset", "mechanism", "rate"]
 
 
@@ -152,7 +152,7 @@ def _findings(cases: list[dict[str, Any]]) -> list[str]:
 
 def _cautions(results: xr.Dataset) -> list[str]:
     statuses = [results["status"].sel(rate=results["rate"] > 0), results["baseline_status"]]
-    failed, pending = (sum(int((each == status).sum()) for each in statuses) for status in (_FAILED, _PENDING))
+    failed, pending = (sum(int((each == status).sum()) for each in statuses) for status in (FAILED, PENDING))
     return [
         *[f"These results are partial: {pending:,} fits are pending. Run again to finish."] * bool(pending),
         *[f"{failed:,} fits failed. Estimates leave them out."] * bool(failed),

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from fairmiss_analysis.cubes import CubeError, check_format
+from fairmiss_analysis.cubes import DONE, PENDING, CubeError, check_format
 from fairmiss_analysis.inference import infer
 
 #: The variable behind each measure.
@@ -25,7 +25,6 @@ MEASURES = {
 #: The others are shares, from 0 to 1.
 COSTS = ("seconds", "megabytes")
 STATISTICS = ["level", "volatility"]
-DONE, FAILED, PENDING, NOT_APPLICABLE = range(4)
 _NEEDED = (*MEASURES.values(), "status", "nearly_constant", "dataset", "setup", "seed")
 
 

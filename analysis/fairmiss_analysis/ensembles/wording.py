@@ -7,8 +7,9 @@ from typing import Any
 import pandas as pd
 import xarray as xr
 
+from fairmiss_analysis.cubes import FAILED, PENDING
 from fairmiss_analysis.ensembles.claims import FINDINGS, overall_verdict
-from fairmiss_analysis.ensembles.estimates import FAILED, PENDING, finished_folds, is_usable
+from fairmiss_analysis.ensembles.estimates import finished_folds, is_usable
 from fairmiss_analysis.ensembles.guiding import FEW_DATASETS, can_guide
 from fairmiss_analysis.reporting.formatting import counted, listed
 

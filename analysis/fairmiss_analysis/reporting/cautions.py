@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from fairmiss_analysis.cubes import NEARLY_CONSTANT, is_nearly_constant
+from fairmiss_analysis.cubes import FAILED, NEARLY_CONSTANT, NOT_APPLICABLE, PENDING, is_nearly_constant
 from fairmiss_analysis.groups import FEW_ROWS
 from fairmiss_analysis.reporting.formatting import listed
-from fairmiss_analysis.reporting.overview import FAILED, NOT_APPLICABLE, PENDING, Overview
+from fairmiss_analysis.reporting.overview import Overview
 
 _MANY_INCOMPLETE, _MOST_NAMED = 0.1, 4
 _STATUS_OF = {"failures": FAILED, "not_applicable": NOT_APPLICABLE}

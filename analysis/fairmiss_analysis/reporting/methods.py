@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from fairmiss_analysis.cubes import FAILED, NOT_APPLICABLE, PENDING
 from fairmiss_analysis.reporting.formatting import counted, listed, percent
-from fairmiss_analysis.reporting.overview import FAILED, NOT_APPLICABLE, PENDING, Overview
+from fairmiss_analysis.reporting.overview import Overview
 
 _DRIVERS = {
     "MAR": "being unprivileged",

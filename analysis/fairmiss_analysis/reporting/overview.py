@@ -13,6 +13,7 @@ from fairmiss_analysis.cubes import (
     DIMENSIONS,
     METRICS,
     NEARLY_CONSTANT,
+    NOT_APPLICABLE,
     PARITY,
     RATIOS,
     CubeError,
@@ -28,7 +29,6 @@ from fairmiss_analysis.paired import means
 from fairmiss_analysis.regression import estimate_effects
 from fairmiss_analysis.reporting.formatting import fixed, signed
 
-DONE, FAILED, PENDING, NOT_APPLICABLE = range(4)
 _NEEDED = [f"{prefix}{name}" for name in (*METRICS, "confusion", "status") for prefix in ("", "baseline_")]
 _USUAL_TESTS = ("original", "amputed", "complete_cases")
 

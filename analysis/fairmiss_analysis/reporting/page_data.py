@@ -9,6 +9,7 @@ from fairmiss_analysis import auditing, groups
 from fairmiss_analysis.bending import find_bends
 from fairmiss_analysis.contests import Entrants, entrants, hold_contest, judge
 from fairmiss_analysis.cubes import (
+    NOT_APPLICABLE,
     RATIOS,
     difference,
     ending_in,
@@ -21,7 +22,7 @@ from fairmiss_analysis.cubes import (
 from fairmiss_analysis.inference import INFERENCES, Attributes, Estimates, with_intervals
 from fairmiss_analysis.paired import five_numbers, over_seeds
 from fairmiss_analysis.reporting.blocks import Block, block, of_estimates
-from fairmiss_analysis.reporting.overview import NOT_APPLICABLE, Overview
+from fairmiss_analysis.reporting.overview import Overview
 from fairmiss_analysis.reporting.page_groups import group_data
 from fairmiss_analysis.simulation import count_seeds, seeds_run
 from fairmiss_analysis.thresholds import find_crossings

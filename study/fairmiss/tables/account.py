@@ -33,10 +33,26 @@ def give_account(
     ):
         roles |= {fold(name): f"{role}, feature" if fold(name) in features else role for name in names if name}
     used = {name: columns[name] for name in dict.fromkeys(map(fold, columns.names)) if name in roles}
+    _warn_of_doubtful_values(spec, columns, features)
+    giveaways = list(find_giveaways(list(features.values()), favorable).values()) if spec.favorable is not None else []
+    for sentence in giveaways:
+        log.warning("%s If it is not known when the decision is made, add it to exclude.", sentence)
+    unused = [name for name in dict.fromkeys(columns.names) if name and fold(name) not in roles]
+    return {
+        "columns": [_describe(column, roles[name]) for name, column in used.items()],
+        "reading": columns.table.notes
+        + [f'In "{each.name}", {each.example}.' for each in used.values() if each.example]
+        + [f"Not given to the models: {listed(unused)}."] * bool(unused),
+        "giveaways": giveaways,
+        "credit": find_card(spec.use).credit if spec.use else None,
+    }
+
+
+def _warn_of_doubtful_values(spec: DatasetSpec, columns: Columns, features: dict[str, Column]) -> None:
     for name in {*features, *map(fold, spec.group)}:
-        if like_holes := [level for level in used[name].levels or [] if fold(level) in map(fold, DEFAULT_MISSING)]:
+        if like_holes := [level for level in columns[name].levels or [] if fold(level) in map(fold, DEFAULT_MISSING)]:
             log.warning(
-                '%s in "%s" counts as a category: missing does not list it.', listed(like_holes), used[name].name
+                '%s in "%s" counts as a category: missing does not list it.', listed(like_holes), columns[name].name
             )
     for column in map(columns.__getitem__, [spec.label, *spec.group]):
         if like_holes := [
@@ -55,18 +71,6 @@ def give_account(
                 else "Exclude it, or make it plain numbers"
             )
             log.warning('The feature "%s" looks like %s. %s, unless it is meant as it is.', column.name, looks, mend)
-    giveaways = list(find_giveaways(list(features.values()), favorable).values()) if spec.favorable is not None else []
-    for sentence in giveaways:
-        log.warning("%s If it is not known when the decision is made, add it to exclude.", sentence)
-    unused = [name for name in dict.fromkeys(columns.names) if name and fold(name) not in roles]
-    return {
-        "columns": [_describe(column, roles[name]) for name, column in used.items()],
-        "reading": columns.table.notes
-        + [f'In "{each.name}", {each.example}.' for each in used.values() if each.example]
-        + [f"Not given to the models: {listed(unused)}."] * bool(unused),
-        "giveaways": giveaways,
-        "credit": find_card(spec.use).credit if spec.use else None,
-    }
 
 
 def _describe(column: Column, role: str) -> dict[str, Any]:
