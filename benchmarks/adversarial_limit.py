@@ -10,8 +10,9 @@ from adversarial_fit import matrices
 from bench import arguments
 from fairmiss import AdversarialDebiasing
 from fairmiss.adversarial.flags import code_flags, find_flags
-from fairmiss.adversarial.layout import aligned_zeros, find_dense_columns, pack_features
+from fairmiss.adversarial.layout import find_dense_columns, pack_features
 from fairmiss.adversarial.strips import WIDTH, Vector, at, load_strips, store_strips, stripwise
+from fairmiss.compiled.alignment import aligned_zeros
 
 
 @stripwise
@@ -43,7 +44,7 @@ def peak(operation, turns):
             upper, lower = operation(upper, lower, np.float32(0.7))
         store_strips(upper, lower, at(strips, (0, 0)), at(strips, (1, 0)))
 
-    strips = aligned_zeros(2, WIDTH)
+    strips = aligned_zeros((2, WIDTH))
     strips[:] = 2
     return strips.size * turns / least_seconds(lambda: spin(strips), repeats=5)
 

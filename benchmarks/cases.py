@@ -27,7 +27,7 @@ from bench import FAIRMISS
 from fairmiss.running.workload import load_workload
 from fairmiss.spec.imputers import IMPUTERS, Imputer
 from fairmiss.spec.models import ENSEMBLES, IN_ESTIMATOR, MITIGATORS, MODELS, Model
-from fairmiss.stages.estimators import build
+from fairmiss.stages.building import build
 from fairmiss.stages.holes import add_holes
 from fairmiss.stages.imputing import impute
 from fairmiss.stages.modelling import decide, fit_model

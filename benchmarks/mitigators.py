@@ -32,9 +32,9 @@ from threadpoolctl import threadpool_limits
 
 import fairmiss
 from bench import arguments
-from fairmiss.mitigators.delegating import ask
+from fairmiss.estimators.delegating import ask
 from fairmiss.spec.models import IN_ESTIMATOR, MITIGATORS, Model
-from fairmiss.stages.estimators import build
+from fairmiss.stages.building import build
 
 SEX = 9
 #: The seconds of each fit of a `clocked` estimator within the latest `timed_fit`.

@@ -7,9 +7,9 @@ import pytest
 from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
 from sklearn.tree import DecisionTreeClassifier
 
-from fairmiss.boosted_trees.estimator import BoostedTrees
-from fairmiss.shortcuts import IS_RECENT, ROUTES_HOLES_AS_WE_DO
-from fairmiss.trees.estimators import Forest, Tree
+from fairmiss.models.boosted_trees.estimator import BoostedTrees
+from fairmiss.models.shortcuts import IS_RECENT, ROUTES_HOLES_AS_WE_DO
+from fairmiss.models.trees.estimators import Forest, Tree
 
 THEIRS = {BoostedTrees: HistGradientBoostingClassifier, Forest: RandomForestClassifier, Tree: DecisionTreeClassifier}
 
@@ -87,17 +87,44 @@ def test_trees_and_forests_equal_scikit_learns_even_where_values_nearly_tie(kind
     X, y = table(rows, rows)
     X[:, 0] *= 1e-5 if rows % 2 else 1
     trees = {"n_estimators": 5} if kind is Forest else {}
-    counts, shares = np.random.default_rng(0).poisson(2, rows), np.random.default_rng(0).random(rows)
-    for weights in (None, counts, shares):
-        is_compiled = IS_RECENT and (kind is Forest or weights is not shares)
-        assert bool(both(X, y, rows, weights, kind, **trees, **params).trees_) == is_compiled
+    for weights in (None, np.random.default_rng(0).poisson(2, rows)):
+        assert bool(both(X, y, rows, weights, kind, **trees, **params).trees_) == IS_RECENT
 
 
 @pytest.mark.parametrize("kind", [Tree, Forest])
-@pytest.mark.parametrize(
-    ("rows", "params"), [(100, {}), (60, {"criterion": "entropy"}), (60, {"min_samples_leaf": 0.1})]
-)
-def test_trees_and_forests_leave_holes_in_training_and_rarer_settings_to_scikit_learn(kind, rows, params):
-    assert (
-        both(*table(60, 0), rows, kind=kind, **params, **({"n_estimators": 3} if kind is Forest else {})).trees_ is None
-    )
+def test_with_fractional_weights_they_are_equal_above_the_small_nodes_where_rounding_settles_ties(kind):
+    weights, trees = np.random.default_rng(0).exponential(size=3000), {"n_estimators": 5} if kind is Forest else {}
+    fitted = both(*table(3000, 1), 3000, weights, kind, max_depth=5, min_samples_leaf=40, **trees)
+    assert bool(fitted.trees_) == IS_RECENT
+
+
+def test_a_full_tree_learns_even_the_lightest_rows():
+    X, y = table(500, 0)
+    weights = 10.0 ** np.random.default_rng(0).uniform(-12, 3, 500)
+    assert (Tree().fit(X[:500], y[:500], weights).predict(X[:500]) == y[:500]).all()
+
+
+@pytest.mark.parametrize("kind", [Tree, Forest])
+@pytest.mark.parametrize("seed", range(4))
+def test_they_are_equal_with_holes_in_training(kind, seed):
+    X, y = table(700, seed)
+    X[:, :6][np.random.default_rng(seed).random((len(X), 6)) < np.where(y == "yes", 0.3, 0.1)[:, None]] = np.nan
+    X[:, 5] *= np.nan if seed == 3 else 1
+    params = {"min_samples_leaf": 1 + 2 * seed} | ({"n_estimators": 5} if kind is Forest else {})
+    assert bool(both(X, y, 700, kind=kind, **params).trees_) == IS_RECENT
+
+
+@pytest.mark.parametrize("kind", THEIRS)
+def test_they_are_equal_on_one_hot_columns(kind):
+    X, y = table(2000, 0)
+    levels = np.random.default_rng(0).geometric(0.05, (len(X), 2)) + (y == "yes")[:, None]
+    X = np.hstack([X, *(each[:, None] == np.arange(80) for each in levels.T)])
+    params = {Forest: {"n_estimators": 5}, BoostedTrees: {"max_iter": 30}}.get(kind, {})
+    assert bool(both(X, y, 2000, kind=kind, **params).trees_) == IS_RECENT
+
+
+@pytest.mark.parametrize("kind", [Tree, Forest])
+@pytest.mark.parametrize("params", [{"criterion": "entropy"}, {"min_samples_leaf": 0.1}])
+def test_trees_and_forests_leave_rarer_settings_to_scikit_learn(kind, params):
+    trees = {"n_estimators": 3} if kind is Forest else {}
+    assert both(*table(60, 0), 60, kind=kind, **params, **trees).trees_ is None

@@ -15,7 +15,7 @@ from sklearn.preprocessing import MinMaxScaler
 from fairmiss.errors import NotApplicable
 from fairmiss.imputers.imported import ImportedImputer
 from fairmiss.spec.imputers import IMPUTERS, Imputer
-from fairmiss.stages.estimators import build
+from fairmiss.stages.building import build
 from fairmiss.stages.imputing import impute
 from holed_tables import holed, mixed, splits
 

@@ -18,11 +18,11 @@ from sklearn.tree import DecisionTreeClassifier
 
 import fairmiss
 from fairmiss.adversarial.reference import _contained
+from fairmiss.estimators.delegating import resample
+from fairmiss.estimators.matrices import LeastSquares
+from fairmiss.estimators.rows import Rows
 from fairmiss.mitigators import gerryfair, lfr, prejudice_remover
 from fairmiss.mitigators.coins import row_keys, toss
-from fairmiss.mitigators.delegating import resample
-from fairmiss.mitigators.matrices import LeastSquares
-from fairmiss.mitigators.rows import Rows
 from fairmiss.mitigators.thresholds import cheapest_threshold
 from unfair import Table, fitted, gap, scores, table
 

@@ -11,7 +11,7 @@ from sklearn.naive_bayes import GaussianNB
 import fairmiss
 from fairmiss.errors import NotApplicable, StudyError
 from fairmiss.spec.models import IN_ESTIMATOR, MITIGATORS, MODELS, Model
-from fairmiss.stages.estimators import build, check
+from fairmiss.stages.building import build, check
 from fairmiss.stages.modelling import decide, fit_model
 from studies import loans
 from unfair import table

@@ -12,13 +12,13 @@ from sklearn.tree import DecisionTreeClassifier
 
 import fairmiss
 from fairmiss.search import selection
+from fairmiss.search.assembly import model_snippet
 from fairmiss.search.running import Search
 from fairmiss.search.scores import judge, read_scores
 from fairmiss.search.selection import choose, is_nearly_constant, rank
-from fairmiss.search.snippets import model_snippet, table_text
 from fairmiss.search.space import Space
-from fairmiss.spec.ensembles import STAGE_OF
-from fairmiss.spec.models import Model
+from fairmiss.spec.models import ALL_MITIGATORS, Model
+from fairmiss.spec.writing import table_text
 from fairmiss_analysis.cubes import NEARLY_CONSTANT
 from studies import loans
 
@@ -104,8 +104,8 @@ def test_a_classifier_is_nearly_constant_if_it_is_so_on_over_a_fifth_of_the_fold
 
 def test_by_default_all_ten_mitigators_meet_every_ensemble_at_each_level_that_makes_sense():
     space = Space(study_of())
-    assert {each.mitigator for each in space.candidates.values()} == set(STAGE_OF)
-    assert len(STAGE_OF) == 10
+    assert {each.mitigator for each in space.candidates.values()} == set(ALL_MITIGATORS)
+    assert len(ALL_MITIGATORS) == 10
     # Alone: none and three stages. Five ensembles: those, and two at the ensemble level. A final estimator: three.
     assert len({setup.name for setup in space.setups}) == 4 + 5 * 6 + 3
     assert not [setup for setup in space.setups if (setup.stage, setup.level) == ("in", "ensemble")]

@@ -18,7 +18,7 @@ from fairmiss.running.workload import Cell, Task, load_workload
 from fairmiss.spec.grid import Split
 from fairmiss.spec.imputers import IMPUTERS
 from fairmiss.spec.models import Model
-from fairmiss.stages.estimators import build
+from fairmiss.stages.building import build
 from fairmiss.stages.holes import draw_holes
 from fairmiss.stages.splitting import choose_test_rows
 from studies import loans

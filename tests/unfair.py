@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import expit
 
 from fairmiss.spec.models import IN_ESTIMATOR, MITIGATORS, Model
-from fairmiss.stages.estimators import build
+from fairmiss.stages.building import build
 
 TEN = [*MITIGATORS, *IN_ESTIMATOR]
 

@@ -1,16 +1,16 @@
 """From a coded table to a model's matrix: standardised numbers and one-hot categories."""
 
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
+from fairmiss.columnwise import means_and_spreads, observed_values
+
 #: Above this share of non-zero cells a sparse matrix is no quicker.
 _SPARSE_SHARE = 0.25
 #: A constant column filled with its own mean varies by less than this share of its value.
 _ROUNDING = 1e-13
-_COLUMNS_AT_ONCE = 8
 
 
 class Encoder:
@@ -21,17 +21,18 @@ class Encoder:
     """
 
     def __init__(self, training: np.ndarray, is_categorical: np.ndarray) -> None:
-        self.means, self.scales = np.zeros(len(is_categorical)), np.ones(len(is_categorical))
+        self.means, self.scales = means_and_spreads(training)
         #: For each category, the codes that have a column.
         self.levels: dict[int, np.ndarray] = {}
-        for position, seen in enumerate(observed_values(training)):
+        for position, seen in observed_values(training, is_categorical | np.isnan(self.means)):
             if is_categorical[position]:
                 levels = np.flatnonzero(np.bincount(seen.astype(int)))
                 self.levels[position] = levels if len(levels) > 2 else levels[1:]
-            elif len(seen) and np.ptp(seen) > _ROUNDING * abs(seen[0]):
-                self.means[position], self.scales[position] = seen.mean(), seen.std()
-            else:
-                self.scales[position] = np.inf
+            elif len(seen):
+                self.means[position], self.scales[position] = seen.mean(), (seen - seen[0]).std()
+        is_constant = ~(self.scales > _ROUNDING * abs(self.means))
+        self.means[is_constant], self.scales[is_constant] = 0, np.inf
+        self.means[is_categorical], self.scales[is_categorical] = 0, 1
         widths = [max(len(self.levels.get(position, ())), 1) for position in range(len(is_categorical))]
         #: Feature j has the matrix's columns from `starts[j]` up to `starts[j + 1]`.
         self.starts = np.cumsum([0, *widths])
@@ -85,16 +86,3 @@ class Encoder:
         offsets[levels] = np.arange(len(levels))
         found = offsets[codes]
         return np.where(holes, np.nan, found >= 0), self.starts[position] + np.maximum(found, 0)
-
-
-def columns_of(table: np.ndarray) -> Iterator[np.ndarray]:
-    """A few are copied out at a time, since reading one column of a long table touches all of its memory."""
-    for first in range(0, table.shape[1], _COLUMNS_AT_ONCE):
-        yield from np.ascontiguousarray(table[:, first : first + _COLUMNS_AT_ONCE].T)
-
-
-def observed_values(table: np.ndarray) -> Iterator[np.ndarray]:
-    """Each column without its holes."""
-    for column in columns_of(table):
-        holes = np.isnan(column)
-        yield column[~holes] if holes.any() else column

@@ -14,7 +14,7 @@ import numpy as np
 
 from fairmiss.adversarial.losses import ADVERSARY, CLASSIFIER
 from fairmiss.adversarial.strips import LANES, Memory, Vector, at, vectorwise
-from fairmiss.compiling import kernel
+from fairmiss.compiled.decorators import kernel
 
 LEARNING_RATE, DECAY, DECAY_STEPS = 0.001, 0.96, 1000
 BETA1, BETA2, EPSILON = 0.9, 0.999, 1e-8

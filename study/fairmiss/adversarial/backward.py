@@ -26,7 +26,7 @@ from fairmiss.adversarial.strips import (
     zero_strips,
 )
 from fairmiss.adversarial.subsets import Subsets, sum_columns, turn_strip
-from fairmiss.compiling import inlined, kernel
+from fairmiss.compiled.decorators import inlined, kernel
 
 _BITS = (np.uint32(1) << np.arange(32, dtype=np.uint32)).view(np.int32)
 _PER_BIT = (1 / _BITS).astype(np.float32)

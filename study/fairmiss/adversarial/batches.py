@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from fairmiss.adversarial.flags import FLAGS_PER_CODE, Flags
-from fairmiss.adversarial.layout import aligned_zeros
 from fairmiss.adversarial.strips import LANES, LINE, WIDTH, at, copy_line
-from fairmiss.compiling import kernel
+from fairmiss.compiled.alignment import aligned_zeros
+from fairmiss.compiled.decorators import kernel
 
 
 class Batch(NamedTuple):
@@ -26,12 +26,12 @@ def allocate_batch(dense: np.ndarray, flags: Flags, rows: int, width: int) -> Ba
     """`rows` is a multiple of 32."""
     codes = flags.codes.shape[1]
     return Batch(
-        dense=aligned_zeros(rows, -(-dense.shape[1] // LINE) * LINE),
+        dense=aligned_zeros((rows, -(-dense.shape[1] // LINE) * LINE)),
         choices=np.zeros((rows, codes), np.uint32),
-        flag_sums=aligned_zeros(codes << FLAGS_PER_CODE, WIDTH),
-        partial_sums=aligned_zeros(rows, WIDTH),
-        partial_logits=aligned_zeros(rows, LANES),
-        gates=aligned_zeros(rows // 32, width, np.uint32),
+        flag_sums=aligned_zeros((codes << FLAGS_PER_CODE, WIDTH)),
+        partial_sums=aligned_zeros((rows, WIDTH)),
+        partial_logits=aligned_zeros((rows, LANES)),
+        gates=aligned_zeros((rows // 32, width), np.uint32),
         logits=np.zeros(rows, np.float32),
     )
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from fairmiss.adversarial.layout import Entries, Features, with_spare_line
 from fairmiss.adversarial.strips import LINE, Memory, Vector, at, copy_line, linewise
-from fairmiss.compiling import kernel
+from fairmiss.compiled.decorators import kernel
 
 _END_OF_COLUMN = np.iinfo(np.uint32).max
 

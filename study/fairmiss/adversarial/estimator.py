@@ -1,31 +1,42 @@
 """The scikit-learn estimator in front of both engines."""
 
-from numbers import Integral, Real
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar
 
 import numpy as np
 from scipy.special import expit
-from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import check_random_state
-from sklearn.utils._param_validation import Interval, StrOptions
-from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import _check_sample_weight, check_is_fitted, validate_data
+from sklearn.utils._param_validation import StrOptions
+from sklearn.utils.validation import check_is_fitted, validate_data
 
 from fairmiss.adversarial.forward import compute_logits
 from fairmiss.adversarial.layout import find_dense_columns, pack_features, pack_weights, unpack_weights
 from fairmiss.adversarial.reference import fitted_aif360, read_weights, require_tensorflow
 from fairmiss.adversarial.settings import Settings
 from fairmiss.adversarial.training import initial_weights, train
-from fairmiss.mitigators.delegating import resample
-from fairmiss.mitigators.rows import code_groups, find_groups, require_groups
+from fairmiss.estimators.constraints import COUNT, NON_NEGATIVE, SEEDED, Constraints
+from fairmiss.estimators.delegating import resample
+from fairmiss.estimators.grouped import GroupClassifier
+from fairmiss.estimators.rows import Rows
+
+BUILT_IN = {
+    "adversarial": {
+        "class": "AdversarialDebiasing",
+        "stage": "in",
+        "sparse": True,
+        "settings": [{"adversary_loss_weight": [0.1, 0.5, 1.0]}],
+    },
+    "mlp": {"class": "AdversarialDebiasing", "defaults": {"debias": False}, "sparse": True},
+}
 
 
-class AdversarialDebiasing(ClassifierMixin, BaseEstimator):
+class AdversarialDebiasing(GroupClassifier):
     """A binary classifier trained so that an adversary cannot tell the group from its output.
 
     This is the method of Zhang, Lemoine and Mitchell (2018) as AIF360 trains it, with AIF360's parameters. For each
     weight tensor, with g the gradient of the classifier's loss and a that of the adversary's, Adam follows
     `g - (g . a / a . a) a - adversary_loss_weight * a`. Standardise numeric columns first.
+
+    `sample_weight` weighs each row in both losses. AIF360's class takes none, so it gets a weighted resample.
 
     Parameters
     ----------
@@ -43,14 +54,14 @@ class AdversarialDebiasing(ClassifierMixin, BaseEstimator):
     weights_ : the fitted weights, a named tuple of arrays.
     """
 
-    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
-        "adversary_loss_weight": [Interval(Real, 0, None, closed="left")],
-        "num_epochs": [Interval(Integral, 1, None, closed="left")],
-        "batch_size": [Interval(Integral, 1, None, closed="left")],
-        "classifier_num_hidden_units": [Interval(Integral, 1, None, closed="left")],
+    _parameter_constraints: ClassVar[Constraints] = {
+        "adversary_loss_weight": NON_NEGATIVE,
+        "num_epochs": COUNT,
+        "batch_size": COUNT,
+        "classifier_num_hidden_units": COUNT,
         "debias": ["boolean"],
         "engine": [StrOptions({"numba", "tensorflow"})],
-        "random_state": ["random_state"],
+        **SEEDED,
     }
 
     def __init__(
@@ -72,20 +83,12 @@ class AdversarialDebiasing(ClassifierMixin, BaseEstimator):
         self.engine = engine
         self.random_state = random_state
 
-    def fit(self, X: Any, y: Any, *, sensitive_features: Any = None, sample_weight: Any = None) -> Self:
-        """Train on an array, sparse matrix or DataFrame. `sensitive_features` gives each row's group, one of two.
+    def load_code(self) -> None:
+        self.set_params(num_epochs=1).fit(np.eye(2), [0, 1], sensitive_features=[0, 1]).predict(np.eye(2))
 
-        `sample_weight` weighs each row in both losses. AIF360's class takes none, so it gets a weighted resample.
-        """
-        self._validate_params()
-        X, y = validate_data(self, X, y, accept_sparse="csr", dtype=np.float32)
-        check_classification_targets(y)
-        self.classes_ = np.unique(y)
-        if len(self.classes_) != 2:
-            raise ValueError(f"Only binary classification is supported. y has {len(self.classes_)} class(es).")
-        targets = np.column_stack([y == self.classes_[1], self._groups(y, sensitive_features)]).astype(np.float32)
-        if sample_weight is not None:
-            sample_weight = _check_sample_weight(sample_weight, X, dtype=np.float64, ensure_non_negative=True)
+    def _fit(self, rows: Rows, generator: np.random.Generator) -> None:
+        X, y, groups, sample_weight = rows
+        targets = np.column_stack([y, groups if self.debias else np.zeros(len(y))]).astype(np.float32)
         # Plain types, since Numba would compile afresh for any others.
         settings = Settings(
             epochs=int(self.num_epochs),
@@ -109,37 +112,30 @@ class AdversarialDebiasing(ClassifierMixin, BaseEstimator):
             self.weights_ = unpack_weights(matrix, self._is_dense, settings.units)
         if not np.isfinite(self.weights_.hidden).all():
             raise FloatingPointError("Training overflowed. Standardise the numeric columns of X.")
-        return self
 
     def decision_function(self, X: Any) -> np.ndarray:
         """The logit of the second class."""
         check_is_fitted(self)
-        X = validate_data(self, X, accept_sparse="csr", dtype=np.float32, reset=False)
+        return self._logits(validate_data(self, X, reset=False, **self._input_checks()))
+
+    def _score(self, X: Any, groups: Any) -> np.ndarray:
+        return expit(self._logits(X))
+
+    def _logits(self, X: Any) -> np.ndarray:
         logits = compute_logits(pack_weights(self.weights_, self._is_dense), pack_features(X, self._is_dense))
         return logits.astype(np.float64)
-
-    def predict_proba(self, X: Any, *, sensitive_features: Any = None) -> np.ndarray:
-        """`sensitive_features` is not needed. It is taken so that every mitigator can be called alike."""
-        probability = expit(self.decision_function(X))
-        return np.column_stack([1 - probability, probability])
-
-    def predict(self, X: Any, *, sensitive_features: Any = None) -> np.ndarray:
-        is_second = self.decision_function(X) > 0
-        return self.classes_[is_second.astype(int)]
 
     def _validate_params(self) -> None:
         super()._validate_params()
         if self.engine == "tensorflow":
             require_tensorflow()
 
-    def _groups(self, y: np.ndarray, sensitive_features: Any) -> np.ndarray:
-        if not self.debias:
-            return np.zeros(len(y))
-        require_groups(self, sensitive_features, "fit(X, y")
-        return code_groups(sensitive_features, find_groups(sensitive_features), len(y))
+    @property
+    def _needs_groups_to_fit(self) -> bool:  # type: ignore[override]
+        return self.debias
 
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = True
-        tags.classifier_tags.multi_class = False
-        return tags
+    def _learn_groups(self, sensitive_features: Any, count: int) -> Any:
+        return super()._learn_groups(sensitive_features if self.debias else None, count)
+
+    def _input_checks(self) -> dict[str, Any]:
+        return super()._input_checks() | {"dtype": np.float32}

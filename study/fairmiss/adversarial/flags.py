@@ -9,7 +9,7 @@ import numpy as np
 
 from fairmiss.adversarial.layout import BIAS
 from fairmiss.adversarial.strips import WIDTH, Memory, at, stripwise
-from fairmiss.compiling import kernel
+from fairmiss.compiled.decorators import kernel
 
 FLAGS_PER_CODE = 4
 

@@ -22,7 +22,7 @@ from fairmiss.adversarial.strips import (
     stripwise,
     total,
 )
-from fairmiss.compiling import entry_point, inlined, kernel
+from fairmiss.compiled.decorators import entry_point, inlined, kernel
 
 _SCORING_BATCH = 128
 # The weights of this many dense columns stay in the first-level cache while every row passes over them.

@@ -6,6 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from fairmiss.adversarial.strips import HAS_LOOK_UP, LINE, WIDTH
+from fairmiss.compiled.alignment import aligned_zeros
 
 # All weights are rows of one matrix with a column for each hidden unit, so that one Adam update serves them all.
 SCALARS, OUTPUT, BIAS, FIRST_FEATURE = range(4)
@@ -50,18 +51,8 @@ class Features(NamedTuple):
     entries: Entries
 
 
-def aligned_zeros(rows: int, columns: int, dtype: Any = np.float32) -> np.ndarray:
-    """Zeros that start on a cache line: a vector that straddles two lines loads at half speed.
-
-    A spare line follows them, so a whole line may be read or written from any element.
-    """
-    size = rows * columns * np.dtype(dtype).itemsize
-    raw = np.zeros(size + 128, np.uint8)
-    return raw[-raw.ctypes.data % 64 :][:size].view(dtype).reshape(rows, columns)
-
-
 def with_spare_line(values: np.ndarray, dtype: Any) -> np.ndarray:
-    copy = aligned_zeros(1, len(values), dtype)[0]
+    copy = aligned_zeros(values.shape, dtype)
     copy[:] = values
     return copy
 
@@ -87,7 +78,7 @@ def pack_features(X: Any, is_dense: np.ndarray) -> Features:
         dense = X.compress(is_dense, axis=1)
         starts = np.cumsum(np.bincount(rows + 1, minlength=len(X) + 1))
         places, values = _feature_rows(is_dense)[columns], X[rows, columns]
-    block = aligned_zeros(len(dense), 1 + dense.shape[1])
+    block = aligned_zeros((len(dense), 1 + dense.shape[1]))
     block[:, 0], block[:, 1:] = 1, dense
     places, values = with_spare_line(places, np.uint32), with_spare_line(values, np.float32)
     return Features(block, Entries(starts.astype(np.uint32), places, values))
@@ -100,7 +91,7 @@ def _feature_rows(is_dense: np.ndarray) -> np.ndarray:
 def pack_weights(weights: Weights, is_dense: np.ndarray) -> np.ndarray:
     """The weight matrix, padded with zeros to whole strips."""
     features, units = weights.hidden.shape
-    matrix = aligned_zeros(FIRST_FEATURE + features, -(-units // WIDTH) * WIDTH)
+    matrix = aligned_zeros((FIRST_FEATURE + features, -(-units // WIDTH) * WIDTH))
     scalars = np.hstack([weights.output_bias, weights.sharpness, weights.adversary_bias, weights.adversary])
     matrix[SCALARS, : len(scalars)] = scalars
     matrix[OUTPUT, :units] = weights.output

@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fairmiss.adversarial.layout import aligned_zeros
 from fairmiss.adversarial.losses import ADVERSARY, CLASSIFIER
 from fairmiss.adversarial.strips import (
     LANES,
@@ -21,7 +20,8 @@ from fairmiss.adversarial.strips import (
     zero_strips,
     zero_vectors,
 )
-from fairmiss.compiling import inlined
+from fairmiss.compiled.alignment import aligned_zeros
+from fairmiss.compiled.decorators import inlined
 
 
 class LookUps(NamedTuple):
@@ -32,9 +32,9 @@ class LookUps(NamedTuple):
 
 
 def allocate_look_ups(rows: int) -> LookUps:
-    patterns = aligned_zeros(4, LANES)
+    patterns = aligned_zeros((4, LANES))
     patterns[:] = np.arange(LANES) >> np.arange(4)[:, None] & 1
-    return LookUps(patterns, aligned_zeros(-(-rows // 4), WIDTH, np.uint32))
+    return LookUps(patterns, aligned_zeros((-(-rows // 4), WIDTH), np.uint32))
 
 
 @stripwise

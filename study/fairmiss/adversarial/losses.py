@@ -3,7 +3,8 @@
 import numpy as np
 
 from fairmiss.adversarial.layout import ADVERSARY_BIAS, ADVERSARY_WEIGHTS, OUTPUT_BIAS, SCALARS, SHARPNESS
-from fairmiss.compiling import kernel
+from fairmiss.compiled.decorators import kernel
+from fairmiss.compiled.exponential import exponential
 
 #: Gradients and slopes come in pairs: of the classifier's loss, and of the adversary's.
 CLASSIFIER, ADVERSARY = 0, 1
@@ -13,14 +14,7 @@ f32 = np.float32
 
 @kernel
 def sigmoid(x: np.float32) -> np.float32:
-    """The logistic function to float32 precision, written out because a call to `exp` stops a loop from vectorising."""
-    # Beyond 30 the result is within 1e-13 of its limit, and products of smaller slopes would be subnormal and slow.
-    power = min(max(-x, f32(-30)), f32(30)) * f32(1.4426950408889634)
-    whole = np.int32(power + f32(127.5))
-    rest = (power - f32(np.int32(whole - 127))) * f32(0.6931471805599453)
-    series = f32(1 / 120) + rest * (f32(1 / 720) + rest * f32(1 / 5040))
-    series = f32(1) + rest * (f32(1) + rest * (f32(1 / 2) + rest * (f32(1 / 6) + rest * (f32(1 / 24) + rest * series))))
-    return f32(1) / (f32(1) + series * np.int32(whole << 23).view(f32))
+    return f32(1) / (f32(1) + exponential(-x))
 
 
 @kernel

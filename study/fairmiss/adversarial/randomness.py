@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fairmiss.compiling import kernel
+from fairmiss.compiled.decorators import kernel
 
 #: The chance of keeping a unit is rounded to this many binary places: 0.8 becomes 0.800003.
 KEEP_PLACES = 16

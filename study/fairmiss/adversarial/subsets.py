@@ -12,10 +12,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fairmiss.adversarial.layout import COLUMNS, aligned_zeros
+from fairmiss.adversarial.layout import COLUMNS
 from fairmiss.adversarial.losses import ADVERSARY, CLASSIFIER
 from fairmiss.adversarial.strips import LANES, LINE, WIDTH, Memory, Vector, at, linewise, vectorwise
-from fairmiss.compiling import kernel
+from fairmiss.compiled.alignment import aligned_zeros
+from fairmiss.compiled.decorators import kernel
 
 #: The tables of two words of gates, 16 kB, stay in the first-level cache while every unit reads them.
 ROWS = 64
@@ -31,7 +32,7 @@ class Subsets(NamedTuple):
 
 
 def allocate_subsets(width: int) -> Subsets:
-    return Subsets(aligned_zeros(_TABLES, 16 * LINE), aligned_zeros(width, LINE), aligned_zeros(LINE, WIDTH))
+    return Subsets(aligned_zeros((_TABLES, 16 * LINE)), aligned_zeros((width, LINE)), aligned_zeros((LINE, WIDTH)))
 
 
 @linewise

@@ -10,14 +10,15 @@ from fairmiss.adversarial.batches import Batch, allocate_batch
 from fairmiss.adversarial.epochs import Epoch, allocate_epoch, dequeue, enqueue, lay_out
 from fairmiss.adversarial.flags import Flags, code_flags, find_flags
 from fairmiss.adversarial.forward import forward
-from fairmiss.adversarial.layout import BIAS, FIRST_FEATURE, OUTPUT, SCALARS, Features, Weights, aligned_zeros
+from fairmiss.adversarial.layout import BIAS, FIRST_FEATURE, OUTPUT, SCALARS, Features, Weights
 from fairmiss.adversarial.lookups import LookUps, allocate_look_ups
 from fairmiss.adversarial.losses import ADVERSARY, CLASSIFIER, loss_slopes
 from fairmiss.adversarial.randomness import KEEP_PLACES, draw_dropout, shuffle
 from fairmiss.adversarial.settings import Settings
 from fairmiss.adversarial.strips import HAS_LOOK_UP
 from fairmiss.adversarial.subsets import ROWS, Subsets, allocate_subsets
-from fairmiss.compiling import entry_point
+from fairmiss.compiled.alignment import aligned_zeros
+from fairmiss.compiled.decorators import entry_point
 
 
 class Workspace(NamedTuple):
@@ -78,7 +79,7 @@ def _allocate(
     words = -(-settings.batch_size // 32)
     padded = -(-settings.batch_size // ROWS) * ROWS
     flags = code_flags(features.dense, find_flags(features.dense))
-    kept = aligned_zeros(words, width, np.uint32)
+    kept = aligned_zeros((words, width), np.uint32)
     real_units = np.zeros_like(kept)
     real_units[:, : settings.units] = 0xFFFFFFFF
     # Only real units draw a state, so the masks are the same whatever padding this processor needs.
@@ -87,13 +88,13 @@ def _allocate(
     dropout_states[:, :, :pairs] = generator.integers(1, 2**64, (2, words, pairs), np.uint64)
     return Workspace(
         epoch=allocate_epoch(features, weight_rows, steps),
-        moments=aligned_zeros(2 * weight_rows, width).reshape(2, weight_rows, width),
-        gradients=aligned_zeros(2 * weight_rows, width).reshape(2, weight_rows, width),
+        moments=aligned_zeros((2, weight_rows, width)),
+        gradients=aligned_zeros((2, weight_rows, width)),
         rows=np.arange(weight_rows, dtype=np.uint32),
         flags=flags,
         batch=allocate_batch(features.dense, flags, padded, width),
         targets=np.zeros((3, padded), np.float32),
-        slopes=aligned_zeros(2, padded),
+        slopes=aligned_zeros((2, padded)),
         kept=kept,
         kept_words=kept.reshape(-1).view(np.uint64),
         real_units=real_units.reshape(-1).view(np.uint64),

@@ -64,7 +64,7 @@ class Plan:
 
 def plan(study: Study | str | PathLike[str], jobs: int | None = None) -> Plan:
     """Check a study as `run` would, time each imputer and model, and scale that up to the grid. It writes nothing."""
-    study = study if isinstance(study, Study) else Study.from_file(study)
+    study = Study.of(study)
     jobs, started = count_jobs(jobs), time.perf_counter()
     with talking(quiet=True):
         step = Grid().first_step(study)

@@ -9,7 +9,7 @@ import numpy as np
 import xarray as xr
 from numpy.typing import ArrayLike
 from scipy import sparse
-from sklearn.base import clone, is_regressor
+from sklearn.base import clone
 from sklearn.utils import _safe_indexing
 
 from fairmiss.decomposition import arguments
@@ -20,11 +20,11 @@ from fairmiss.decomposition.results import Axes, tabulate
 from fairmiss.decomposition.scoring import Refits, Scorer
 from fairmiss.decomposition.surveying import survey
 from fairmiss.errors import StudyError
-from fairmiss.mitigators.delegating import ask, fit_on, open_seeds
-from fairmiss.mitigators.rows import Rows
+from fairmiss.estimators.delegating import ask, fit_on, predicts_numbers, with_seeds
+from fairmiss.estimators.rows import Rows
 from fairmiss.running.journal import FORMAT_VERSION
 from fairmiss.stages.splitting import line_up
-from fairmiss.streams import stream, stream_seed
+from fairmiss.streams import stream
 
 _DATASET, _IMPUTER = "data", "none"
 
@@ -64,7 +64,7 @@ def decompose_estimator(
         raise StudyError(
             "estimator: give a scikit-learn estimator, like LogisticRegression(), or a dictionary of them."
         )
-    kinds = {hasattr(each, "__sklearn_tags__") and is_regressor(each) for each in named.values()}
+    kinds = {predicts_numbers(each) for each in named.values()}
     if len(kinds) > 1:
         raise StudyError("estimator: classifiers cannot be compared with regressors. Give one kind.")
     if not isinstance(refits, Integral) or refits < 2 or not (isinstance(test_size, Real) and 0 < test_size < 1):
@@ -107,8 +107,7 @@ def decompose_design(
 def _refit(estimator: Any, X: Any, design: Design, condition: Condition, seed: int) -> dict[str, str]:
     places, asked = design.training_rows(condition, seed), design.rows_to_predict(condition)
     rows, groups = design.pool[places], design.privileged.astype(int)
-    copy = clone(estimator)
-    copy.set_params(**{name: stream_seed(seed, "model", name) for name in open_seeds(copy)})
+    copy = with_seeds(clone(estimator), seed, "model")
     label = design.label[rows].astype(int if design.label.dtype == bool else float)
     fit_on(copy, Rows(_safe_indexing(X, rows), label, groups[rows]), stream(seed, "resample"))
     return design.record(condition, places, ask(copy, "predict", _safe_indexing(X, asked), groups[asked]).ravel())

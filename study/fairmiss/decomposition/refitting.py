@@ -13,18 +13,17 @@ from sklearn.base import is_classifier
 from fairmiss.decomposition.design import MAIN, SURVEY, Condition, Design
 from fairmiss.decomposition.regressors import as_regressor
 from fairmiss.decomposition.workload import RefitWorkload
-from fairmiss.errors import NotApplicable, StudyError
-from fairmiss.mitigators.delegating import ask, fit_on, input_tags
-from fairmiss.mitigators.rows import Rows
-from fairmiss.running.attempts import attempt, reason_for
+from fairmiss.errors import StudyError
+from fairmiss.running.attempts import attempt
+from fairmiss.running.fitting import find_faults
 from fairmiss.running.workload import Cell, Record, Task
 from fairmiss.spec.models import Model
 from fairmiss.spelling import fold
-from fairmiss.stages.estimators import build, check
+from fairmiss.stages.building import build, check
 from fairmiss.stages.holes import add_holes
 from fairmiss.stages.imputing import Completion, impute
+from fairmiss.stages.modelling import estimate, fit_model
 from fairmiss.stages.predicting import fit_each, predict
-from fairmiss.streams import stream, stream_seed
 from fairmiss.tables.dataset import Dataset
 
 
@@ -62,20 +61,7 @@ def perform(workload: RefitWorkload, task: Task) -> Iterator[Record]:
 
 
 def _check(workload: RefitWorkload, cell: Cell) -> Record:
-    if workload.datasets[cell.dataset].outcome is None:
-        from fairmiss.running import fitting
-
-        return next(fitting.perform(workload, Task([cell], check_only=True)))
-    faults = {}
-    for place, trial, method in (
-        (f"[imputer.{cell.imputer}]", check, workload.imputers[cell.imputer]),
-        (f"[model.{cell.model}]", _check_regressor, workload.models[cell.model]),
-    ):
-        try:
-            trial(cast(Model, method))
-        except Exception as error:
-            faults[place] = str(error) if isinstance(error, StudyError) else reason_for(error)
-    return {"faults": faults}
+    return find_faults(workload, cell, check if workload.datasets[cell.dataset].outcome is None else _check_regressor)
 
 
 def _check_regressor(model: Model) -> None:
@@ -124,17 +110,12 @@ def _refit(
 
 
 def _regress(model: Model, seed: int, completion: Completion) -> np.ndarray:
-    estimator = build(as_regressor(model), seed)
-    train, test = (each.copy() for each in completion.matrices(allow_sparse=False))
-    if np.isnan(train.sum() + test.sum()) and not input_tags(estimator).allow_nan:
-        raise NotApplicable(f"The imputer leaves holes, which {type(estimator).__name__} cannot take.")
-    np.random.seed(stream_seed(seed, "global"))  # noqa: NPY002 (for what `random_state` does not reach)
-    outcome: Any = completion.train.outcome
+    regressor, (train, test), rows = as_regressor(model), completion.matrices(allow_sparse=False), completion.train
+    outcome: Any = rows.outcome
     # The defaults of the support vector machine and the network suit a label of unit scale.
     centre, scale = (outcome.mean(), outcome.std() or 1) if model.built_in else (0, 1)
-    rows = Rows(train, (outcome - centre) / scale, completion.train.privileged.astype(int), completion.weights)
-    fit_on(estimator, rows, stream(seed, "resample"))
-    return centre + scale * ask(estimator, "predict", test, completion.test.privileged.astype(int)).ravel()
+    fitted = fit_model(regressor, seed, train, (outcome - centre) / scale, rows.privileged, completion.weights)
+    return centre + scale * estimate(regressor, fitted, test, completion.test.privileged)
 
 
 def _survey(workload: RefitWorkload, name: str) -> Record:

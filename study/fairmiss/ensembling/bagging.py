@@ -9,9 +9,9 @@ from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils._param_validation import Interval
 
 from fairmiss.ensembling.base import Ensemble, Member
-from fairmiss.mitigators.base import COUNT, WRAPPING, Constraints
-from fairmiss.mitigators.delegating import draw_seed, favorable_score
-from fairmiss.mitigators.rows import Rows
+from fairmiss.estimators.constraints import COUNT, WRAPPING, Constraints
+from fairmiss.estimators.delegating import draw_seed, favorable_score
+from fairmiss.estimators.rows import Rows
 
 
 class Bagging(Ensemble):

@@ -12,8 +12,7 @@ from sklearn import config_context
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.tree import BaseDecisionTree
 
-from fairmiss.mitigators.base import GroupClassifier, Wrapper
-from fairmiss.mitigators.delegating import (
+from fairmiss.estimators.delegating import (
     draw_seed,
     favorable_score,
     fit_copy,
@@ -21,7 +20,8 @@ from fairmiss.mitigators.delegating import (
     input_tags,
     takes_groups,
 )
-from fairmiss.mitigators.rows import Rows
+from fairmiss.estimators.grouped import GroupClassifier, Wrapper
+from fairmiss.estimators.rows import Rows
 
 _NOT_GIVEN = -1
 

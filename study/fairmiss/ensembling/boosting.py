@@ -8,9 +8,9 @@ from sklearn.ensemble import AdaBoostClassifier, VotingClassifier
 from sklearn.tree import DecisionTreeClassifier
 
 from fairmiss.ensembling.base import Ensemble, Member, named
-from fairmiss.mitigators.base import COUNT, POSITIVE, WRAPPING, Constraints
-from fairmiss.mitigators.delegating import draw_seed
-from fairmiss.mitigators.rows import Rows
+from fairmiss.estimators.constraints import COUNT, POSITIVE, WRAPPING, Constraints
+from fairmiss.estimators.delegating import draw_seed
+from fairmiss.estimators.rows import Rows
 
 
 class Boosting(Ensemble):

@@ -4,16 +4,16 @@ from collections.abc import Callable
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from sklearn.base import is_regressor
 from sklearn.metrics import accuracy_score, r2_score
 from sklearn.utils import ClassifierTags, RegressorTags
 from sklearn.utils._param_validation import HasMethods
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import _check_sample_weight, check_is_fitted, validate_data
 
-from fairmiss.mitigators.base import SEEDED, Constraints, GroupEstimator
-from fairmiss.mitigators.delegating import ask, favorable_score, fit_copy, generator_from, input_tags
-from fairmiss.mitigators.rows import Rows, code_groups, find_groups, require_groups
+from fairmiss.estimators.constraints import SEEDED, Constraints
+from fairmiss.estimators.delegating import ask, favorable_score, fit_copy, generator_from, input_tags, predicts_numbers
+from fairmiss.estimators.grouped import GroupEstimator
+from fairmiss.estimators.rows import Rows, code_groups, find_groups, require_groups
 
 _INPUT_CHECKS: dict[str, Any] = {"accept_sparse": "csr", "ensure_all_finite": "allow-nan"}
 
@@ -41,7 +41,7 @@ class PerGroup(GroupEstimator):
         self.random_state = random_state
 
     def _classifies(self) -> bool:
-        return not (hasattr(self.estimator, "__sklearn_tags__") and is_regressor(self.estimator))
+        return not predicts_numbers(self.estimator)
 
     def _gives_probabilities(self) -> bool:
         return self._classifies() and hasattr(self.estimator, "predict_proba")

@@ -1,18 +1,16 @@
 """Stacking, on scikit-learn's `StackingClassifier`."""
 
-from numbers import Integral
 from typing import Any, ClassVar
 
 import numpy as np
 from sklearn.ensemble import StackingClassifier
-from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import StratifiedKFold
-from sklearn.utils._param_validation import Interval
 
 from fairmiss.ensembling.base import Ensemble, Member, classifiers, named, needs_groups
-from fairmiss.mitigators.base import SEEDED, WRAPPING, Constraints
-from fairmiss.mitigators.delegating import draw_seed
-from fairmiss.mitigators.rows import Rows
+from fairmiss.estimators.constraints import SEEDED, SEVERAL, WRAPPING, Constraints
+from fairmiss.estimators.delegating import draw_seed
+from fairmiss.estimators.rows import Rows
+from fairmiss.models.logistic import Logistic
 
 
 class Stacking(Ensemble):
@@ -31,7 +29,7 @@ class Stacking(Ensemble):
         "estimators": [list],
         "final_estimator": WRAPPING["estimator"],
         "passthrough": ["boolean"],
-        "cv": [Interval(Integral, 2, None, closed="left")],
+        "cv": SEVERAL,
         **SEEDED,
     }
 
@@ -59,7 +57,7 @@ class Stacking(Ensemble):
             )
 
     def _final(self) -> Any:
-        return LogisticRegression(max_iter=1000) if self.final_estimator is None else self.final_estimator
+        return Logistic(max_iter=1000) if self.final_estimator is None else self.final_estimator
 
     def _parts(self) -> list[Any]:
         return classifiers(self.estimators) + [self._final()] * bool(self.passthrough)

@@ -7,8 +7,8 @@ from sklearn.ensemble import VotingClassifier
 from sklearn.utils._param_validation import StrOptions
 
 from fairmiss.ensembling.base import Ensemble, Member, classifiers, named
-from fairmiss.mitigators.base import SEEDED, Constraints
-from fairmiss.mitigators.rows import Rows
+from fairmiss.estimators.constraints import SEEDED, Constraints
+from fairmiss.estimators.rows import Rows
 
 
 class Voting(Ensemble):

@@ -7,7 +7,8 @@ import pandas as pd
 from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from fairmiss.encoding import observed_values
+from fairmiss.columnwise import column_sums, columns_of, holed_columns, observed_values
+from fairmiss.estimators.constraints import Constraints
 
 
 class Rows(NamedTuple):
@@ -26,20 +27,31 @@ class Rows(NamedTuple):
         return np.random.default_rng(seeds).random(self.numbers.max(initial=0) + 1)[self.numbers]
 
 
-def typical_values(table: np.ndarray, is_categorical: np.ndarray, centre: Any = np.mean) -> np.ndarray:
-    """Each column's centre, or its mode for a category. A column with no values gets 0, and is kept."""
-    typical = np.zeros(table.shape[1])
-    for position, seen in enumerate(observed_values(table)):
-        if len(seen):
-            typical[position] = np.bincount(seen.astype(int)).argmax() if is_categorical[position] else centre(seen)
+def typical_values(table: np.ndarray, is_categorical: np.ndarray, centre: Any = None) -> np.ndarray:
+    """Each column's mean or other `centre`, or its mode for a category. A column with no values gets 0, and is kept."""
+    typical = column_sums(table) / max(len(table), 1)
+    for position, seen in observed_values(table, is_categorical | np.isnan(typical) | bool(centre)):
+        find = _mode if is_categorical[position] else centre or np.mean
+        typical[position] = find(seen) if len(seen) else 0
     return typical
+
+
+def _mode(codes: np.ndarray) -> float:
+    return float(np.bincount(codes.astype(int)).argmax())
+
+
+def filled_with(table: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """A copy with each hole at its column's value."""
+    filled, holes = table.copy(), np.flatnonzero(np.isnan(table))
+    filled.ravel()[holes] = values[holes % table.shape[1]]
+    return filled
 
 
 def holes_by_column(table: np.ndarray) -> dict[int, np.ndarray]:
     """The rows that lack a value, for each column that has any. The columns with fewest come first."""
-    holes = np.isnan(table)
-    found = {column: np.flatnonzero(holes[:, column]) for column in np.flatnonzero(holes.any(axis=0)).tolist()}
-    return dict(sorted(found.items(), key=lambda item: len(item[1])))
+    holed = holed_columns(table)
+    found = zip(holed.tolist(), (np.flatnonzero(np.isnan(each)) for each in columns_of(table, holed)), strict=True)
+    return dict(sorted(found, key=lambda item: len(item[1])))
 
 
 def to_predict(table: np.ndarray) -> dict[int, np.ndarray]:
@@ -63,7 +75,7 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     None, or a weight for each training row.
     """
 
-    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {}
+    _parameter_constraints: ClassVar[Constraints] = {}
     uses_labels: ClassVar[bool] = False
     #: Where `sensitive_features` must be given: "fit", "transform", both or neither.
     uses_groups: ClassVar[tuple[str, ...]] = ()
@@ -153,7 +165,10 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
                 codes = levels.get_indexer(cells)
                 # A level that training never saw is not a hole.
                 X.isetitem(position, np.where(cells.isna(), np.nan, np.where(codes < 0, len(levels), codes)))
-        return validate_data(self, X, reset=reset, dtype=float, ensure_all_finite="allow-nan")
+        table = validate_data(self, X, reset=reset, dtype=float, ensure_all_finite=False)
+        if np.isinf(table).any():  # Where there are holes, scikit-learn's check takes ten times as long.
+            raise ValueError("X holds infinity. Make it a hole, or a number.")
+        return table
 
     def _like(self, X: Any, table: np.ndarray, filled: np.ndarray) -> Any:
         if not isinstance(X, pd.DataFrame):

@@ -1,7 +1,7 @@
 """missForest (Stekhoven and Bühlmann 2012): chained random forests."""
 
 import math
-from numbers import Integral, Real
+from numbers import Real
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
@@ -9,10 +9,12 @@ from scipy import sparse
 from sklearn.utils import check_random_state
 from sklearn.utils._param_validation import Interval
 
-from fairmiss.encoding import observed_values
-from fairmiss.imputers.base import Imputer, Rows, to_predict, typical_values
+from fairmiss.columnwise import observed_values
+from fairmiss.estimators.constraints import COUNT, SEEDED, Constraints
+from fairmiss.imputers.base import Imputer, Rows, filled_with, to_predict, typical_values
 from fairmiss.imputers.trees import grow_forest, predict_forest
 
+BUILT_IN = {"forest": {"class": "ForestImputer", "growth": "sorting"}}
 #: A level's mean counts this many rows of the overall mean, so that rare levels do not crowd the ends of the order.
 _PRIOR_ROWS = 5
 _POWER_STEPS = 20
@@ -45,12 +47,12 @@ class ForestImputer(Imputer):
     Each split tries the share `max_features` of the columns: by default 20 of them, or a third if that is more.
     """
 
-    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
-        "n_estimators": [Interval(Integral, 1, None, closed="left")],
-        "max_iter": [Interval(Integral, 1, None, closed="left")],
+    _parameter_constraints: ClassVar[Constraints] = {
+        "n_estimators": COUNT,
+        "max_iter": COUNT,
         "max_features": [Interval(Real, 0, 1, closed="right"), None],
-        "min_samples_leaf": [Interval(Integral, 1, None, closed="left")],
-        "random_state": ["random_state"],
+        "min_samples_leaf": COUNT,
+        **SEEDED,
     }
 
     def __init__(
@@ -67,13 +69,16 @@ class ForestImputer(Imputer):
         self.min_samples_leaf = min_samples_leaf
         self.random_state = random_state
 
+    def load_code(self) -> None:
+        self.fit_transform([[0, 0], [1, np.nan]])
+
     def _learn(self, rows: Rows) -> list[np.ndarray]:
         self.seed_ = check_random_state(self.random_state).randint(2**31 - 1)
         self.statistics_ = typical_values(rows.values, self.is_categorical_)
-        self.distinct_ = [np.unique(seen) for seen in observed_values(rows.values)]
+        self.distinct_ = [np.unique(seen) for _, seen in observed_values(rows.values)]
         holes = np.isnan(rows.values)
         self.complete_ = np.flatnonzero(~holes.any(axis=0)).tolist()
-        self.table_, targets = np.where(holes, self.statistics_, rows.values), to_predict(rows.values)
+        self.table_, targets = filled_with(rows.values, self.statistics_), to_predict(rows.values)
         self.forests_: list[_Forest] = []
         self.n_iter_, last_change = 0, np.full(2, np.inf)
         # With one incomplete column, a second round would repeat the first.
@@ -91,7 +96,7 @@ class ForestImputer(Imputer):
 
     def _fill(self, rows: Rows) -> list[np.ndarray]:
         holes = np.isnan(rows.values)
-        filled, forests = np.where(holes, self.statistics_, rows.values), list(self.forests_)
+        filled, forests = filled_with(rows.values, self.statistics_), list(self.forests_)
         if newly_holed := [column for column in self.complete_ if holes[:, column].any()]:
             training = self._ranks(self.table_)
             forests += [self._grow(column, training, self.table_[:, column]) for column in newly_holed]

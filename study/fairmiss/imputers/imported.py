@@ -8,7 +8,9 @@ from scipy import sparse
 from sklearn.base import clone
 from sklearn.utils._param_validation import HasMethods
 
-from fairmiss.encoding import Encoder, observed_values
+from fairmiss.columnwise import observed_values
+from fairmiss.encoding import Encoder
+from fairmiss.estimators.constraints import Constraints
 from fairmiss.imputers.base import Imputer, Rows
 
 _OF_DISTANCES = {"n_neighbors", "metric", "kernel"}
@@ -26,7 +28,7 @@ class ImportedImputer(Imputer):
     withheld. An output column that was moved or rescaled is put back, and further columns are kept as features.
     """
 
-    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
+    _parameter_constraints: ClassVar[Constraints] = {
         "estimator": [HasMethods(["fit", "transform"])],
         "standardise": ["boolean", None],
     }
@@ -42,7 +44,7 @@ class ImportedImputer(Imputer):
         self.scales_ = np.where(np.isfinite(encoder.scales) & self.standardise_, encoder.scales, 1)
         #: For each feature with a value in training: None, or its levels from the commonest down.
         self.given_: dict[int, np.ndarray | None] = {}
-        for column, seen in enumerate(observed_values(rows.values)):
+        for column, seen in observed_values(rows.values):
             if len(seen) and self.is_categorical_[column]:
                 levels, counts = np.unique(seen, return_counts=True)
                 self.given_[column] = levels[np.argsort(-counts, kind="stable")]

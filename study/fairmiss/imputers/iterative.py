@@ -1,17 +1,18 @@
 """Chained regressions (van Buuren and Groothuis-Oudshoorn 2011), each hole taking its predicted value."""
 
-from numbers import Integral, Real
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 from scipy import linalg
 from sklearn.utils import gen_batches
-from sklearn.utils._param_validation import Interval
 
+from fairmiss.columnwise import column_sums
 from fairmiss.encoding import Encoder
-from fairmiss.imputers.base import Imputer, Rows, holes_by_column, to_predict, typical_values
+from fairmiss.estimators.constraints import COUNT, NON_NEGATIVE, POSITIVE, Constraints
+from fairmiss.imputers.base import Imputer, Rows, filled_with, holes_by_column, to_predict, typical_values
 from fairmiss.imputers.regressions import Design, Moments, widened
 
+BUILT_IN = {"iterative": {"class": "IterativeImputer"}}
 #: Rows times levels, scored at once.
 _MOST_SCORES = 4_000_000
 
@@ -42,10 +43,10 @@ class IterativeImputer(Imputer):
     deviations. New rows go through the same regressions in the same order.
     """
 
-    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
-        "max_iter": [Interval(Integral, 1, None, closed="left")],
-        "tol": [Interval(Real, 0, None, closed="left")],
-        "alpha": [Interval(Real, 0, None, closed="neither")],
+    _parameter_constraints: ClassVar[Constraints] = {
+        "max_iter": COUNT,
+        "tol": NON_NEGATIVE,
+        "alpha": POSITIVE,
     }
 
     def __init__(self, max_iter: int = 10, tol: float = 1e-3, alpha: float = 1.0) -> None:
@@ -54,13 +55,12 @@ class IterativeImputer(Imputer):
         self.alpha = alpha
 
     def _learn(self, rows: Rows) -> list[np.ndarray]:
-        holes = np.isnan(rows.values)
         self.statistics_ = typical_values(rows.values, self.is_categorical_)
         self.encoder_ = Encoder(rows.values, self.is_categorical_)
-        design = Design(self.encoder_, np.where(holes, self.statistics_, rows.values))
+        design = Design(self.encoder_, filled_with(rows.values, self.statistics_))
         self.seen_levels_ = {column: np.unique(design.table[:, column]) for column in self.encoder_.levels}
         self.moments_ = Moments.of(design.X)
-        self.complete_ = np.flatnonzero(~holes.any(axis=0)).tolist()
+        self.complete_ = np.flatnonzero(~np.isnan(column_sums(rows.values))).tolist()
         targets = to_predict(rows.values)
 
         self.sequence_: list[_Regression] = []
@@ -74,7 +74,7 @@ class IterativeImputer(Imputer):
 
     def _refit(self, design: Design, column: int, holed: np.ndarray) -> float:
         """Regress a column on the others where it is observed, refill it, and return how far it moved."""
-        X = design.X[holed]
+        X = design.rows(holed)
         observed = self.moments_.without(X)
         self.sequence_.append(self._regress(column, observed))
         predicted = self.sequence_[-1].predict(X)
@@ -84,13 +84,12 @@ class IterativeImputer(Imputer):
         return float(move)
 
     def _fill(self, rows: Rows) -> list[np.ndarray]:
-        holes = np.isnan(rows.values)
-        design = Design(self.encoder_, np.where(holes, self.statistics_, rows.values))
+        design = Design(self.encoder_, filled_with(rows.values, self.statistics_))
         targets = holes_by_column(rows.values)
         newly_holed = [self._regress(column, self.moments_) for column in self.complete_ if column in targets]
         for regression in [*self.sequence_, *newly_holed]:
             if (holed := targets.get(regression.column)) is not None:
-                design.refill(regression.column, holed, regression.predict(design.X[holed]))
+                design.refill(regression.column, holed, regression.predict(design.rows(holed)))
         return [design.table]
 
     def _regress(self, column: int, moments: Moments) -> _Regression:

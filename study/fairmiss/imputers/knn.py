@@ -1,15 +1,16 @@
 """Nearest-neighbour imputation (Troyanskaya et al. 2001), for numbers and categories."""
 
-from numbers import Integral
 from typing import Any, ClassVar
 
 import numpy as np
 from sklearn.utils import check_random_state
-from sklearn.utils._param_validation import Interval
 
 from fairmiss.encoding import Encoder
-from fairmiss.imputers.base import Imputer, Rows, commonest, typical_values
+from fairmiss.estimators.constraints import COUNT, SEEDED, Constraints
+from fairmiss.imputers.base import Imputer, Rows, commonest, filled_with, typical_values
 from fairmiss.imputers.neighbours import Tiles
+
+BUILT_IN = {"knn": {"class": "KNNImputer", "growth": "square"}}
 
 
 class KNNImputer(Imputer):
@@ -20,14 +21,17 @@ class KNNImputer(Imputer):
     which are common among categories, so that the order of the file does not.
     """
 
-    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
-        "n_neighbors": [Interval(Integral, 1, None, closed="left")],
-        "random_state": ["random_state"],
+    _parameter_constraints: ClassVar[Constraints] = {
+        "n_neighbors": COUNT,
+        **SEEDED,
     }
 
     def __init__(self, n_neighbors: int = 5, random_state: Any = None) -> None:
         self.n_neighbors = n_neighbors
         self.random_state = random_state
+
+    def load_code(self) -> None:
+        self.fit_transform([[0, 0], [1, np.nan]])
 
     def _learn(self, rows: Rows) -> None:
         self.statistics_ = typical_values(rows.values, self.is_categorical_)
@@ -38,7 +42,7 @@ class KNNImputer(Imputer):
 
     def _fill(self, rows: Rows) -> list[np.ndarray]:
         holes = np.isnan(rows.values)
-        filled = np.where(holes, self.statistics_, rows.values)
+        filled = filled_with(rows.values, self.statistics_)
         # With nothing observed every donor is as near as any other, so the mean or mode is the answer.
         is_query = (holes & self.has_donors_).any(axis=1) & ~holes.all(axis=1)
         if is_query.any():

@@ -1,18 +1,18 @@
 """Multiple imputation by chained equations (van Buuren and Groothuis-Oudshoorn 2011)."""
 
-from numbers import Integral, Real
 from typing import Any, ClassVar
 
 import numpy as np
 from sklearn.utils import check_random_state
-from sklearn.utils._param_validation import Interval
 
 from fairmiss.encoding import Encoder
-from fairmiss.imputers.base import Imputer, Rows, to_predict, typical_values
+from fairmiss.estimators.constraints import COUNT, POSITIVE, SEEDED, Constraints
+from fairmiss.imputers.base import Imputer, Rows, filled_with, to_predict, typical_values
 from fairmiss.imputers.matching import Donors, fit_and_draw
 from fairmiss.imputers.predictors import label_and_group
 from fairmiss.imputers.regressions import Design, Moments
 
+BUILT_IN = {"multiple": {"class": "MultipleImputer", "growth": "sorting"}}
 _TRAINING, _PREDICTING = 0, 1
 
 
@@ -27,10 +27,10 @@ class MultipleImputer(Imputer):
     features alone, by regressions on each completed training table.
     """
 
-    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
-        **{name: [Interval(Integral, 1, None, closed="left")] for name in ("n_imputations", "max_iter", "n_donors")},
-        "alpha": [Interval(Real, 0, None, closed="neither")],
-        "random_state": ["random_state"],
+    _parameter_constraints: ClassVar[Constraints] = {
+        **dict.fromkeys(["n_imputations", "max_iter", "n_donors"], COUNT),
+        "alpha": POSITIVE,
+        **SEEDED,
     }
     uses_labels = True
     uses_groups = ("fit",)
@@ -48,8 +48,8 @@ class MultipleImputer(Imputer):
         self.seed_ = check_random_state(self.random_state).randint(2**31 - 1)
         self.statistics_ = typical_values(rows.values, self.is_categorical_)
         self.encoder_ = Encoder(rows.values, self.is_categorical_)
-        holes, features = np.isnan(rows.values), rows.values.shape[1]
-        self.tables_ = [np.where(holes, self.statistics_, rows.values)] * self.n_imputations
+        features = rows.values.shape[1]
+        self.tables_ = [filled_with(rows.values, self.statistics_)] * self.n_imputations
         if targets := to_predict(rows.values):
             table = np.hstack([rows.values, label_and_group(rows)])
             encoder = Encoder(table, np.pad(self.is_categorical_, (0, table.shape[1] - features)))
@@ -67,7 +67,7 @@ class MultipleImputer(Imputer):
         # With one incomplete column, a second round would only repeat the first.
         for _ in range(self.max_iter if len(targets) > 1 else 1):
             for column, (holed, seen) in sides.items():
-                X = design.X[holed]
+                X = design.rows(holed)
                 observed = moments.without(X)
                 fitted, drawn = fit_and_draw(observed, design.encoder.columns(column), self.alpha, random)
                 donors = Donors(fitted.predict(design.X)[seen], design.table[seen, column])
@@ -87,7 +87,7 @@ class MultipleImputer(Imputer):
 
     def _draw(self, rows: Rows, imputation: int) -> np.ndarray:
         holes, training = np.isnan(rows.values), Design(self.encoder_, self.tables_[imputation])
-        design, moments = Design(self.encoder_, np.where(holes, self.statistics_, rows.values)), Moments.of(training.X)
+        design, moments = Design(self.encoder_, filled_with(rows.values, self.statistics_)), Moments.of(training.X)
         steps = {}
         for column in np.flatnonzero(holes.any(axis=0)).tolist():
             random = np.random.default_rng([self.seed_, _PREDICTING, imputation, column])
@@ -100,6 +100,6 @@ class MultipleImputer(Imputer):
                 holed = np.flatnonzero(holes[:, column] & (has_several | (turn == 0)))
                 if len(holed):
                     uniforms = rows.uniforms(self.seed_, _PREDICTING, imputation, column, turn + 1)[holed]
-                    predictions = drawn.predict(design.X[holed])
+                    predictions = drawn.predict(design.rows(holed))
                     design.refill(column, holed, donors.pick(predictions, self.n_donors, uniforms))
         return design.table

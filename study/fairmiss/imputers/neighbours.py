@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
-from fairmiss.alignment import aligned
-from fairmiss.compiling import entry_point, inlined, strictly
+from fairmiss.compiled.alignment import aligned_zeros
+from fairmiss.compiled.decorators import entry_point, inlined, strictly
 from fairmiss.imputers.distances import CODES, MISMATCH, NUMBERS, NUMBERS_WITH_HOLES, TILE, measure
 
 _SAMPLE = 64
@@ -39,7 +39,7 @@ class Tiles(NamedTuple):
         # A column helps to rule a tile out only for the rows that have it.
         usefulness = 1 - holes.sum(axis=0) / (holes.any(axis=1).sum() + 1)
         order = np.pad(_alike_together(donors, kinds, usefulness), (0, -len(donors) % TILE), "edge")
-        cells = aligned((len(order) // TILE, donors.shape[1], TILE), f32)
+        cells = aligned_zeros((len(order) // TILE, donors.shape[1], TILE), f32)
         cells[:] = donors[order].reshape(-1, TILE, donors.shape[1]).transpose(0, 2, 1)
         order[len(donors) :] = -1
         lowest, highest = np.fmin.reduce(cells, axis=2, initial=np.inf), np.fmax.reduce(cells, axis=2, initial=-np.inf)

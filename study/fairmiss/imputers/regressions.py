@@ -46,6 +46,9 @@ class Design:
         self.encoder, self.table = encoder, filled
         self.X = encoder.cell_by_cell(filled) if encoder.is_mostly_zeros else encoder.encode(filled)
 
+    def rows(self, numbers: np.ndarray) -> Any:
+        return self.X[numbers] if sparse.issparse(self.X) else self.X.take(numbers, axis=0)
+
     def refill(self, column: int, rows: np.ndarray, cells: np.ndarray) -> None:
         self.table[rows, column] = cells
         values, places = self.encoder.entries(column, cells)
@@ -53,12 +56,13 @@ class Design:
             stored = rows * self.table.shape[1] + column
             self.X.data[stored], self.X.indices[stored] = values, places
         else:
-            self.X[rows, self.encoder.columns(column)] = 0
+            if len(self.encoder.levels.get(column, ())) > 1:
+                self.X[rows, self.encoder.columns(column)] = 0
             self.X[rows, places] = values
 
     def update(self, moments: Moments, observed: Moments, column: int, rows: np.ndarray) -> None:
         """Bring the whole table's moments up to a refill. `observed` are those of the other rows."""
-        own, X = self.encoder.columns(column), self.X[rows]
+        own, X = self.encoder.columns(column), self.rows(rows)
         moments.sums[own] = observed.sums[own] + np.ones(len(rows)) @ X[:, own]
         moments.products[:, own] = observed.products[:, own] + safe_sparse_dot(X.T, X[:, own], dense_output=True)
         moments.products[own] = moments.products[:, own].T

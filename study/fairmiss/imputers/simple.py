@@ -6,8 +6,20 @@ import numpy as np
 import pandas as pd
 from sklearn.utils import check_random_state
 
-from fairmiss.encoding import observed_values
-from fairmiss.imputers.base import Imputer, Rows, holes_by_column, typical_values
+from fairmiss.columnwise import column_sums, complete_rows, holed_columns, observed_values
+from fairmiss.estimators.constraints import SEEDED, Constraints
+from fairmiss.imputers.base import Imputer, Rows, filled_with, holes_by_column, typical_values
+
+BUILT_IN = {
+    "mean": {"class": "MeanImputer"},
+    "median": {"class": "MedianImputer"},
+    "drop": {"class": "DropImputer"},
+    "drop_column": {"class": "DropColumnImputer"},
+    "indicator": {"class": "IndicatorImputer"},
+    "group_mean": {"class": "GroupMeanImputer"},
+    "hot_deck": {"class": "HotDeckImputer"},
+    "native": {"class": "NativeImputer"},
+}
 
 
 class MeanImputer(Imputer):
@@ -17,7 +29,7 @@ class MeanImputer(Imputer):
         self.statistics_ = typical_values(rows.values, self.is_categorical_)
 
     def _fill(self, rows: Rows) -> list[np.ndarray]:
-        return [np.where(np.isnan(rows.values), self.statistics_, rows.values)]
+        return [filled_with(rows.values, self.statistics_)]
 
 
 class MedianImputer(MeanImputer):
@@ -31,13 +43,15 @@ class DropImputer(MeanImputer):
     """Complete-case analysis. Only complete rows are trained on, and their means and modes fill the rows to predict."""
 
     def training_rows(self, table: Any) -> np.ndarray:
-        return np.asarray(~np.asarray(pd.isna(table)).any(axis=1))
+        return complete_rows(
+            table if isinstance(table, np.ndarray) and table.dtype == float else np.where(pd.isna(table), np.nan, 0)
+        )
 
     def _learn(self, rows: Rows) -> None:
         is_complete = self.training_rows(rows.values)
         if not is_complete.any():
             raise ValueError("No training row is complete, so dropping the others leaves nothing.")
-        self.statistics_ = typical_values(rows.values[is_complete], self.is_categorical_)
+        self.statistics_ = typical_values(rows.values.compress(is_complete, axis=0), self.is_categorical_)
 
 
 class DropColumnImputer(MeanImputer):
@@ -45,10 +59,10 @@ class DropColumnImputer(MeanImputer):
 
     def _learn(self, rows: Rows) -> None:
         super()._learn(rows)
-        self.kept_ = np.flatnonzero(~np.isnan(rows.values).any(axis=0))
+        self.kept_ = np.flatnonzero(~np.isnan(column_sums(rows.values)))
 
     def _fill(self, rows: Rows) -> list[np.ndarray]:
-        return [super()._fill(rows)[0].take(self.kept_, axis=1)]
+        return [filled_with(rows.values.take(self.kept_, axis=1), self.statistics_[self.kept_])]
 
 
 class IndicatorImputer(MeanImputer):
@@ -56,7 +70,7 @@ class IndicatorImputer(MeanImputer):
 
     def _learn(self, rows: Rows) -> None:
         super()._learn(rows)
-        self.flagged_ = np.flatnonzero(np.isnan(rows.values).any(axis=0))
+        self.flagged_ = holed_columns(rows.values)
         self.added_ = [f"{{{column}}}_was_missing" for column in self.flagged_]
 
     def _fill(self, rows: Rows) -> list[np.ndarray]:
@@ -87,14 +101,14 @@ class GroupMeanImputer(Imputer):
 class HotDeckImputer(Imputer):
     """Each hole takes one of its column's observed training values, drawn at random with replacement."""
 
-    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {"random_state": ["random_state"]}
+    _parameter_constraints: ClassVar[Constraints] = {**SEEDED}
 
     def __init__(self, random_state: Any = None) -> None:
         self.random_state = random_state
 
     def _learn(self, rows: Rows) -> None:
         self.seed_ = check_random_state(self.random_state).randint(2**31 - 1)
-        self.decks_ = [seen.copy() for seen in observed_values(rows.values)]
+        self.decks_ = [seen.copy() for _, seen in observed_values(rows.values)]
 
     def _fill(self, rows: Rows) -> list[np.ndarray]:
         filled = rows.values.copy()

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fairmiss.compiling import entry_point, inlined, kernel
+from fairmiss.compiled.decorators import entry_point, inlined, kernel
 
 _MOST_BINS, _LEAF = 64, -1
 #: A node's children are next to each other. A leaf's `cut` is its prediction.

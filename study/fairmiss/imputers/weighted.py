@@ -1,16 +1,19 @@
 """Complete rows, weighted by the inverse of their estimated chance of being complete."""
 
 from numbers import Real
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
-from sklearn.linear_model import LogisticRegression
 from sklearn.utils._param_validation import Interval
 
 from fairmiss.encoding import Encoder
+from fairmiss.estimators.constraints import Constraints
 from fairmiss.imputers.base import Rows
 from fairmiss.imputers.predictors import label_and_group
 from fairmiss.imputers.simple import DropImputer
+from fairmiss.models.logistic import Logistic
+
+BUILT_IN = {"weighted": {"class": "WeightedImputer"}}
 
 
 class WeightedImputer(DropImputer):
@@ -22,7 +25,7 @@ class WeightedImputer(DropImputer):
     the weighted means and modes.
     """
 
-    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {"max_weight": [Interval(Real, 1, None, closed="left")]}
+    _parameter_constraints: ClassVar[Constraints] = {"max_weight": [Interval(Real, 1, None, closed="left")]}
     uses_labels = True
     uses_groups = ("fit",)
 
@@ -52,4 +55,4 @@ class WeightedImputer(DropImputer):
             return np.full(len(table), is_complete.mean())
         is_categorical = np.pad(self.is_categorical_[is_whole], (0, table.shape[1] - is_whole.sum()))
         X = Encoder(table, is_categorical).encode(table, allow_sparse=True)
-        return LogisticRegression(max_iter=1000).fit(X, is_complete).predict_proba(X)[:, 1]
+        return Logistic(max_iter=1000).fit(X, is_complete).predict_proba(X)[:, 1]

@@ -5,9 +5,18 @@ from typing import Any, ClassVar
 import numpy as np
 from sklearn.utils._param_validation import StrOptions
 
-from fairmiss.mitigators.base import Constraints, ratio
+from fairmiss.estimators.constraints import Constraints
+from fairmiss.estimators.grouped import ratio
+from fairmiss.estimators.rows import Rows
 from fairmiss.mitigators.postprocessing import HOLDING_OUT, PostProcessor
-from fairmiss.mitigators.rows import Rows
+
+BUILT_IN = {
+    "calibrated_equalized_odds": {
+        "class": "CalibratedEqualizedOdds",
+        "stage": "post",
+        "settings": [{"cost_constraint": ["fnr", "fpr", "weighted"]}],
+    }
+}
 
 
 class CalibratedEqualizedOdds(PostProcessor):

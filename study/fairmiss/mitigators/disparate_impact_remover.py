@@ -7,12 +7,20 @@ import numpy as np
 from scipy import sparse
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from fairmiss.mitigators.base import SHARE, WRAPPING, Constraints, Wrapper, ratio
+from fairmiss.estimators.constraints import SHARE, WRAPPING, Constraints
+from fairmiss.estimators.delegating import draw_seed, favorable_score, fit_copy
+from fairmiss.estimators.grouped import Wrapper, ratio
+from fairmiss.estimators.matrices import to_sparse
+from fairmiss.estimators.rows import Rows, require_groups
 from fairmiss.mitigators.coins import row_keys, toss
-from fairmiss.mitigators.delegating import draw_seed, favorable_score, fit_copy
-from fairmiss.mitigators.matrices import to_sparse
-from fairmiss.mitigators.rows import Rows, require_groups
 
+BUILT_IN = {
+    "disparate_impact_remover": {
+        "class": "DisparateImpactRemover",
+        "stage": "pre",
+        "settings": [{"repair_level": [0.5, 0.8, 1.0]}],
+    }
+}
 _LOW_HALF = 0xFFFFFFFF
 #: Columns are taken in blocks of about this many values, whose look-ups stay within the processor's cache.
 _BLOCK = 30_000

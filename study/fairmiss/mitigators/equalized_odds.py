@@ -5,10 +5,12 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from fairmiss.mitigators.base import Constraints, ratio
+from fairmiss.estimators.constraints import Constraints
+from fairmiss.estimators.grouped import ratio
+from fairmiss.estimators.rows import Rows
 from fairmiss.mitigators.postprocessing import HOLDING_OUT, PostProcessor
-from fairmiss.mitigators.rows import Rows
 
+BUILT_IN = {"equalized_odds": {"class": "EqualizedOdds", "stage": "post", "decides": True}}
 _UNCHANGED = np.array([0.0, 1.0, 0.0, 1.0])
 _TOLERANCE = 1e-9
 

@@ -6,10 +6,20 @@ import numpy as np
 from sklearn.utils import check_array
 from sklearn.utils._param_validation import StrOptions
 
-from fairmiss.mitigators.base import COUNT, NON_NEGATIVE, POSITIVE, SEEDED, Constraints, GroupClassifier
-from fairmiss.mitigators.matrices import LeastSquares, linear
-from fairmiss.mitigators.rows import Rows
+from fairmiss.estimators.constraints import COUNT, NON_NEGATIVE, POSITIVE, SEEDED, Constraints
+from fairmiss.estimators.grouped import GroupClassifier
+from fairmiss.estimators.matrices import LeastSquares, linear
+from fairmiss.estimators.rows import Rows
 from fairmiss.mitigators.thresholds import cheapest_threshold
+
+BUILT_IN = {
+    "gerryfair": {
+        "class": "GerryFair",
+        "stage": "in",
+        "sparse": True,
+        "settings": [{"gamma": [0.0, 0.002]}, {"fairness_def": "FN"}],
+    }
+}
 
 
 class GerryFair(GroupClassifier):

@@ -1,20 +1,27 @@
 """Learning fair representations (Zemel, Wu, Swersky, Pitassi and Dwork 2013), with AIF360's objective."""
 
-from numbers import Integral
 from typing import Any, ClassVar
 
 import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit
-from sklearn.utils._param_validation import Interval
 from sklearn.utils.extmath import row_norms
 
-from fairmiss.mitigators.base import COUNT, NON_NEGATIVE, WRAPPING, Constraints, Wrapper
-from fairmiss.mitigators.delegating import favorable_score, fit_copy
-from fairmiss.mitigators.matrices import compact
-from fairmiss.mitigators.rows import Rows
+from fairmiss.estimators.constraints import COUNT, NON_NEGATIVE, SEVERAL, WRAPPING, Constraints
+from fairmiss.estimators.delegating import favorable_score, fit_copy
+from fairmiss.estimators.grouped import Wrapper
+from fairmiss.estimators.matrices import compact
+from fairmiss.estimators.rows import Rows
 from fairmiss.mitigators.thresholds import cheapest_threshold
 
+BUILT_IN = {
+    "lfr": {
+        "class": "LFR",
+        "stage": "pre",
+        "sparse": True,
+        "settings": [{"k": [5, 10]}, {"Az": 0.5}, {"relabel": False}],
+    }
+}
 #: The corner of |x| is rounded over this width, since L-BFGS stalls on a corner.
 _ROUNDING = 1e-2
 _TINY = 1e-9
@@ -46,7 +53,7 @@ class LFR(Wrapper):
 
     _parameter_constraints: ClassVar[Constraints] = {
         **WRAPPING,
-        "k": [Interval(Integral, 2, None, closed="left")],
+        "k": SEVERAL,
         **dict.fromkeys(["Ax", "Ay", "Az"], NON_NEGATIVE),
         "relabel": ["boolean"],
         "max_iter": COUNT,

@@ -6,11 +6,21 @@ import numpy as np
 from scipy.special import softmax
 from sklearn.utils._param_validation import StrOptions
 
-from fairmiss.mitigators.base import POSITIVE, SEEDED, SHARE, Constraints, GroupClassifier, ratio
-from fairmiss.mitigators.matrices import LeastSquares, linear
-from fairmiss.mitigators.rows import Rows
+from fairmiss.estimators.constraints import POSITIVE, SEEDED, SHARE, Constraints
+from fairmiss.estimators.grouped import GroupClassifier, ratio
+from fairmiss.estimators.matrices import LeastSquares, linear
+from fairmiss.estimators.rows import Rows
 from fairmiss.mitigators.thresholds import even_steps, recentre
 
+BUILT_IN = {
+    "metafair": {
+        "class": "MetaFair",
+        "stage": "in",
+        "sparse": True,
+        "decides": True,
+        "settings": [{"tau": [0.8, 0.9, 1.0]}],
+    }
+}
 #: Group and label, in the order of `Rows.cells`.
 _CELLS = np.array([[0, 0], [0, 1], [1, 0], [1, 1]])
 _SLOPES, _THRESHOLDS = 61, 200

@@ -1,20 +1,21 @@
 """What the mitigators that act after a classifier share: they learn from scores of rows that it was not trained on."""
 
-from numbers import Integral, Real
+from numbers import Real
 from typing import Any
 
 import numpy as np
 from sklearn.utils._param_validation import Interval
 
-from fairmiss.mitigators.base import WRAPPING, Constraints, Wrapper
+from fairmiss.estimators.constraints import SEVERAL, WRAPPING, Constraints
+from fairmiss.estimators.delegating import draw_seed, favorable_score, fit_copy
+from fairmiss.estimators.grouped import Wrapper
+from fairmiss.estimators.rows import Rows
 from fairmiss.mitigators.coins import row_keys, toss
-from fairmiss.mitigators.delegating import draw_seed, favorable_score, fit_copy
-from fairmiss.mitigators.rows import Rows
 
 HOLDING_OUT: Constraints = {
     **WRAPPING,
     "holdout": [Interval(Real, 0, 1, closed="neither")],
-    "folds": [Interval(Integral, 2, None, closed="left"), None],
+    "folds": [*SEVERAL, None],
 }
 
 

@@ -9,10 +9,19 @@ from scipy.optimize import minimize
 from scipy.special import expit, logit, rel_entr
 from sklearn.exceptions import ConvergenceWarning
 
-from fairmiss.mitigators.base import COUNT, NON_NEGATIVE, POSITIVE, SEEDED, Constraints, GroupClassifier
-from fairmiss.mitigators.matrices import compact
-from fairmiss.mitigators.rows import Rows
+from fairmiss.estimators.constraints import COUNT, NON_NEGATIVE, POSITIVE, SEEDED, Constraints
+from fairmiss.estimators.grouped import GroupClassifier
+from fairmiss.estimators.matrices import compact
+from fairmiss.estimators.rows import Rows
 
+BUILT_IN = {
+    "prejudice_remover": {
+        "class": "PrejudiceRemover",
+        "stage": "in",
+        "sparse": True,
+        "settings": [{"eta": [5, 25, 100]}],
+    }
+}
 _TINY = 1e-12
 
 

@@ -7,11 +7,20 @@ from typing import Any, ClassVar
 import numpy as np
 from sklearn.utils._param_validation import Interval, StrOptions
 
-from fairmiss.mitigators.base import COUNT, SHARE, Constraints, ratio
+from fairmiss.estimators.constraints import COUNT, SHARE, Constraints
+from fairmiss.estimators.grouped import ratio
+from fairmiss.estimators.rows import Rows
 from fairmiss.mitigators.postprocessing import HOLDING_OUT, PostProcessor
-from fairmiss.mitigators.rows import Rows
 from fairmiss.mitigators.thresholds import recentre
 
+BUILT_IN = {
+    "reject_option": {
+        "class": "RejectOption",
+        "stage": "post",
+        "decides": True,
+        "settings": [{}, {"metric_name": "Average odds difference"}],
+    }
+}
 _PARITY, _ODDS, _OPPORTUNITY = (
     "Statistical parity difference",
     "Average odds difference",

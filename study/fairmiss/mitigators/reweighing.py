@@ -4,9 +4,12 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from fairmiss.mitigators.base import WRAPPING, Constraints, Wrapper, ratio
-from fairmiss.mitigators.delegating import favorable_score, fit_copy
-from fairmiss.mitigators.rows import Rows
+from fairmiss.estimators.constraints import WRAPPING, Constraints
+from fairmiss.estimators.delegating import favorable_score, fit_copy
+from fairmiss.estimators.grouped import Wrapper, ratio
+from fairmiss.estimators.rows import Rows
+
+BUILT_IN = {"reweighing": {"class": "Reweighing", "stage": "pre"}}
 
 
 class Reweighing(Wrapper):

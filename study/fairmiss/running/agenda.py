@@ -9,7 +9,7 @@ from fairmiss.running.workload import NO_HOLES, Cell, Task, Workload
 from fairmiss.spec.study import Study
 from fairmiss.stages.splitting import seed_axis
 
-# With fewer tasks than this for each worker, some would idle at the end, and sharing an imputation is not worth that.
+# With fewer tasks left than this for each worker, some would idle at the end, and sharing a stage is not worth that.
 _TASKS_PER_WORKER = 2
 
 
@@ -47,13 +47,18 @@ class Agenda:
     def tasks(self, workload: Workload, jobs: int) -> Iterator[Task]:
         """Seed by seed, so that a run stopped early is a smaller balanced study."""
         is_whole = [not workload.datasets[name].row_counts["incomplete"] for name in self.datasets]
-        is_scarce = self.is_pending.any(axis=-1).sum() < _TASKS_PER_WORKER * jobs and jobs > 1
-        for seed, dataset, holes in np.ndindex(self.is_pending.shape[:3]):
+        fewest = _TASKS_PER_WORKER * jobs * (jobs > 1)
+        is_scarce = self.is_pending.any(axis=-1).sum() < fewest
+        with_work = np.argwhere(self.is_pending.any(axis=(-2, -1)))
+        for done, place in enumerate(with_work):
+            seed, dataset, holes = map(int, place)
             groups: dict[Any, list[Cell]] = {}
             for imputer, model in np.argwhere(self.is_pending[seed, dataset, holes]).tolist():
                 names = self.datasets[dataset], *self.holes[holes], self.imputers[imputer], self.models[model]
-                # With nothing to impute, one fit serves every imputer. Otherwise one imputation serves every model.
-                key = model if holes == 0 and is_whole[dataset] else (imputer, model) if is_scarce else imputer
+                # With nothing to impute, one fit serves every imputer. Otherwise one set of holes serves every
+                # imputer and, in the last few tasks, one imputation every model.
+                key: Any = (imputer, model) if is_scarce else imputer if len(with_work) - done <= fewest else None
+                key = model if holes == 0 and is_whole[dataset] else key
                 groups.setdefault(key, []).append(Cell(*names, self.seeds[seed]))
             yield from map(Task, groups.values())
 

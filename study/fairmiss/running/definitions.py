@@ -5,6 +5,7 @@ import json
 from typing import Any
 
 from fairmiss.checksums import checksum, text_checksum
+from fairmiss.columnwise import columns_of
 from fairmiss.running.workload import Workload
 from fairmiss.spec.study import Study
 from fairmiss.tables.dataset import Dataset
@@ -41,7 +42,9 @@ def _checksums(dataset: Dataset) -> dict[str, str]:
             checksums[name] = checksum(values)
     if dataset.documents is not None:
         checksums["the text"] = text_checksum("\0".join(dataset.documents.ravel()))
-    for name, values, is_categorical in zip(dataset.features, dataset.values.T, dataset.is_categorical, strict=True):
+    for name, values, is_categorical in zip(
+        dataset.features, columns_of(dataset.values), dataset.is_categorical, strict=True
+    ):
         checksums[f'column "{name}"'] = checksum(values, is_categorical)
     return checksums
 

@@ -1,6 +1,6 @@
 """What a worker does: split, add holes, impute, encode, fit and count. Each stage is shared by all below it."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import lru_cache
 from itertools import groupby
@@ -13,8 +13,8 @@ from fairmiss.running.attempts import attempt, reason_for
 from fairmiss.running.metering import metered
 from fairmiss.running.workload import NO_HOLES, Cell, Record, Task, Workload
 from fairmiss.spec.grid import TESTS
+from fairmiss.stages.building import check, load
 from fairmiss.stages.counting import confusion, count
-from fairmiss.stages.estimators import check, load
 from fairmiss.stages.holes import Holed, add_holes
 from fairmiss.stages.imputation_error import imputation_errors
 from fairmiss.stages.imputing import Completion, impute
@@ -30,7 +30,7 @@ class _Fit(NamedTuple):
 def perform(workload: Workload, task: Task) -> Iterator[Record]:
     """One record for each of the task's cells, in order. A stage that fails fails all the cells below it."""
     if task.check_only:
-        yield from (_check(workload, cell) for cell in task.cells)
+        yield from (find_faults(workload, cell) for cell in task.cells)
         return
     first = task.cells[0]
     workload = workload.sample(first.dataset, task.rows) if task.rows else workload
@@ -56,13 +56,17 @@ def load_code(workload: Workload) -> None:
             load(method)
 
 
-def _check(workload: Workload, cell: Cell) -> Record:
+def find_faults(workload: Workload, cell: Cell, check_model: Callable[[Any], None] = check) -> Record:
+    """What is wrong with the cell's imputer and model, by their tables."""
     faults = {}
-    for name, method in ((cell.imputer, workload.imputers[cell.imputer]), (cell.model, workload.models[cell.model])):
+    for place, method, trial in (
+        (f"[imputer.{cell.imputer}]", workload.imputers[cell.imputer], check),
+        (f"[model.{cell.model}]", workload.models[cell.model], check_model),
+    ):
         try:
-            check(method)
+            trial(method)
         except Exception as error:
-            faults[f"[{method.KIND}.{name}]"] = str(error) if isinstance(error, StudyError) else reason_for(error)
+            faults[place] = str(error) if isinstance(error, StudyError) else reason_for(error)
     return {"faults": faults}
 
 

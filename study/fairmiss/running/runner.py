@@ -43,7 +43,7 @@ def conduct(
     quiet: bool = False,
 ) -> xr.Dataset:
     """Make the fits that the folder does not hold yet, step by step, and write the result there."""
-    study = study if isinstance(study, Study) else Study.from_file(study)
+    study = Study.of(study)
     jobs = count_jobs(jobs)
     if time_limit is not None and not 0 < time_limit < 1e6:
         raise StudyError(f"The time limit is {time_limit:g}. Give seconds, above 0 and below a million.")

@@ -1,5 +1,6 @@
 """Building `ensembles.nc` from the journal."""
 
+import re
 from typing import Any
 
 import numpy as np
@@ -11,8 +12,8 @@ from fairmiss.cube.names import LONG_NAMES, NOT_APPLICABLE, OTHER_LONG_NAMES, PE
 from fairmiss.running.journal import Journal
 from fairmiss.running.kinds import Step
 from fairmiss.search.scores import Outcome, judge, read_scores
-from fairmiss.search.snippets import model_snippet, table_text
-from fairmiss.search.space import Recipe, Space
+from fairmiss.search.space import Recipe, Space, Table
+from fairmiss.spec.writing import as_toml, table_text
 from fairmiss.tables.dataset import Dataset
 
 _LONG_NAMES = {
@@ -82,6 +83,12 @@ def _setups_on(space: Space, scores: xr.Dataset, outcome: Outcome) -> xr.Dataset
         .assign(mitigator=(("dataset", "setup"), np.array([[each.mitigator for each in recipes.values()]], object)))
         .assign(snippet=(("dataset", "setup"), np.array([snippets], object)))
     )
+
+
+def model_snippet(setup: str, table: Table, imputer: str) -> str:
+    name = "_".join(re.findall(r"\w+", setup))
+    advice = f'# Add "{name}" to models in [grid]. It was fitted with the imputer {as_toml(imputer)}.\n'
+    return advice + table_text(f"model.{name}", table)
 
 
 def _label_disparate_impact(dataset: Dataset) -> float:

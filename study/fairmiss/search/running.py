@@ -95,7 +95,7 @@ def ensembles(
     The datasets are those of the study's `[grid]`, and the options those of its `[ensembles]`. The parameters, and
     stopping and resuming, are as for `fairmiss.run`.
     """
-    study = study if isinstance(study, Study) else Study.from_file(study)
+    study = Study.of(study)
     try:
         return conduct(Search(), study, out, jobs, **options)
     except StudyError as error:

@@ -9,8 +9,7 @@ from pydantic import ValidationError
 from fairmiss.errors import StudyError, quoted
 from fairmiss.spec.base import explain
 from fairmiss.spec.describing import describe
-from fairmiss.spec.ensembles import STAGE_OF
-from fairmiss.spec.models import Model
+from fairmiss.spec.models import ALL_MITIGATORS, IN_ESTIMATOR, Model
 from fairmiss.spec.study import Study
 
 Table = dict[str, Any]
@@ -24,7 +23,7 @@ class Candidate(NamedTuple):
 
     @property
     def stage(self) -> str:
-        return STAGE_OF[self.mitigator]
+        return str(ALL_MITIGATORS[self.mitigator].stage)
 
     @property
     def name(self) -> str:
@@ -183,7 +182,7 @@ class Space:
             raise StudyError(
                 f"the search adds mitigators and ensembles to a plain model. Take out {', '.join(extras)}."
             )
-        if STAGE_OF.get(str(model.use)) == "in":
+        if str(model.use) in IN_ESTIMATOR:
             raise StudyError(f"{model.use} is itself a mitigator. List it in mitigators, and give a plain model here.")
         return {"use": model.use} | ({"params": model.params} if model.params else {})
 

@@ -17,22 +17,8 @@ from pydantic import (
 
 from fairmiss.errors import StudyError, listed, unknown
 from fairmiss.spec.base import Names, Section, as_list, distinct
-from fairmiss.spec.models import ENSEMBLES, IN_ESTIMATOR, MITIGATORS
+from fairmiss.spec.models import ALL_MITIGATORS, ENSEMBLES
 
-STAGE_OF = {name: each.stage for name, each in MITIGATORS.items()} | dict.fromkeys(IN_ESTIMATOR, "in")
-#: What step 1 tries. Within a table, every combination of the lists is tried.
-SETTINGS: dict[str, list[dict[str, Any]]] = {
-    "reweighing": [{}],
-    "disparate_impact_remover": [{"repair_level": [0.5, 0.8, 1.0]}],
-    "lfr": [{"k": [5, 10]}, {"Az": 0.5}, {"relabel": False}],
-    "adversarial": [{"adversary_loss_weight": [0.1, 0.5, 1.0]}],
-    "gerryfair": [{"gamma": [0.0, 0.002]}, {"fairness_def": "FN"}],
-    "metafair": [{"tau": [0.8, 0.9, 1.0]}],
-    "prejudice_remover": [{"eta": [5, 25, 100]}],
-    "calibrated_equalized_odds": [{"cost_constraint": ["fnr", "fpr", "weighted"]}],
-    "equalized_odds": [{}],
-    "reject_option": [{}, {"metric_name": "Average odds difference"}],
-}
 MOST_CANDIDATES = 1000
 
 _Sizes = Annotated[list[Annotated[StrictInt, Field(ge=1)]], BeforeValidator(as_list), AfterValidator(distinct)]
@@ -46,7 +32,7 @@ class Ensembles(Section):
     max_rows: Annotated[StrictInt, Field(ge=20)] | None = None
     imputer: str = "mean"
     estimator: Any = "tree"
-    mitigators: Annotated[Names, Field(min_length=1)] = list(SETTINGS)
+    mitigators: Annotated[Names, Field(min_length=1)] = list(ALL_MITIGATORS)
     settings: dict[str, Annotated[list[dict[str, Any]], BeforeValidator(as_list), Field(min_length=1)]] = {}
     bagging: _Sizes = [10]
     boosting: _Sizes = [50]
@@ -67,7 +53,7 @@ class Ensembles(Section):
     @field_validator("mitigators", "settings", "ensemble_params")
     @classmethod
     def _are_known(cls, names: Any, info: ValidationInfo) -> Any:
-        kind, known = ("ensemble", ENSEMBLES) if info.field_name == "ensemble_params" else ("mitigator", STAGE_OF)
+        kind, known = ("ensemble", ENSEMBLES) if info.field_name == "ensemble_params" else ("mitigator", ALL_MITIGATORS)
         if faults := [unknown(kind, name, known) for name in names if name not in known]:
             raise StudyError(" Also, ".join(faults))
         return names
@@ -86,7 +72,7 @@ class Ensembles(Section):
 
     def settings_of(self, mitigator: str) -> list[dict[str, Any]]:
         """Each set of parameters to try."""
-        tables = self.settings.get(mitigator, SETTINGS[mitigator])
+        tables = self.settings.get(mitigator, ALL_MITIGATORS[mitigator].settings)
         return [
             dict(zip(table, values, strict=True))
             for table in tables

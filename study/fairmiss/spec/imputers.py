@@ -5,23 +5,10 @@ from typing import Any, Self
 from pydantic import field_validator, model_validator
 
 from fairmiss.errors import StudyError
-from fairmiss.spec.methods import BuiltIn, Method
+from fairmiss.spec.built_in import declared_in
+from fairmiss.spec.methods import Method
 
-IMPUTERS = {
-    "drop": BuiltIn("fairmiss.imputers.simple.DropImputer"),
-    "drop_column": BuiltIn("fairmiss.imputers.simple.DropColumnImputer"),
-    "weighted": BuiltIn("fairmiss.imputers.weighted.WeightedImputer"),
-    "mean": BuiltIn("fairmiss.imputers.simple.MeanImputer"),
-    "median": BuiltIn("fairmiss.imputers.simple.MedianImputer"),
-    "indicator": BuiltIn("fairmiss.imputers.simple.IndicatorImputer"),
-    "group_mean": BuiltIn("fairmiss.imputers.simple.GroupMeanImputer"),
-    "hot_deck": BuiltIn("fairmiss.imputers.simple.HotDeckImputer"),
-    "knn": BuiltIn("fairmiss.imputers.knn.KNNImputer"),
-    "iterative": BuiltIn("fairmiss.imputers.iterative.IterativeImputer"),
-    "forest": BuiltIn("fairmiss.imputers.forest.ForestImputer"),
-    "multiple": BuiltIn("fairmiss.imputers.multiple.MultipleImputer"),
-    "native": BuiltIn("fairmiss.imputers.simple.NativeImputer"),
-}
+IMPUTERS = declared_in("imputers")
 
 
 class Imputer(Method):

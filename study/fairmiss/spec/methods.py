@@ -1,18 +1,12 @@
 """What imputers and models share. Their classes are given as import paths, so that only workers need load them."""
 
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar
 
 from pydantic import field_validator
 
 from fairmiss.errors import StudyError, unknown
 from fairmiss.spec.base import Section
-
-
-class BuiltIn(NamedTuple):
-    path: str
-    defaults: dict[str, Any] = {}
-    #: Whether the model is quicker on a sparse matrix, where most columns are one-hot.
-    sparse: bool = False
+from fairmiss.spec.built_in import BuiltIn
 
 
 class Method(Section):

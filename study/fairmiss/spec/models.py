@@ -1,49 +1,24 @@
 """The table `[model.NAME]`, and the built-in models, mitigators and ensembles."""
 
-from typing import Annotated, Any, Literal, NamedTuple, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, StrictBool, field_validator, model_validator
 
 from fairmiss.errors import StudyError, unknown
 from fairmiss.spec.base import as_list
+from fairmiss.spec.built_in import declared_in
 from fairmiss.spec.combinations import find_faults
-from fairmiss.spec.methods import BuiltIn, Method
+from fairmiss.spec.methods import Method
 
-
-class BuiltInMitigator(NamedTuple):
-    path: str
-    #: "pre", "in" or "post": before the estimator, in place of it, or after it.
-    stage: str
-    #: Whether it settles who is selected, which leaves nothing for a threshold to do.
-    decides: bool = False
-
-
-_ADVERSARIAL = "fairmiss.adversarial.estimator.AdversarialDebiasing"
-_HOME = "fairmiss.mitigators"
-_METHODS = {
-    "reweighing": BuiltInMitigator(f"{_HOME}.reweighing.Reweighing", "pre"),
-    "disparate_impact_remover": BuiltInMitigator(f"{_HOME}.disparate_impact_remover.DisparateImpactRemover", "pre"),
-    "lfr": BuiltInMitigator(f"{_HOME}.lfr.LFR", "pre"),
-    "adversarial": BuiltInMitigator(_ADVERSARIAL, "in"),
-    "gerryfair": BuiltInMitigator(f"{_HOME}.gerryfair.GerryFair", "in"),
-    "metafair": BuiltInMitigator(f"{_HOME}.metafair.MetaFair", "in", decides=True),
-    "prejudice_remover": BuiltInMitigator(f"{_HOME}.prejudice_remover.PrejudiceRemover", "in"),
-    "calibrated_equalized_odds": BuiltInMitigator(f"{_HOME}.calibrated_equalized_odds.CalibratedEqualizedOdds", "post"),
-    "equalized_odds": BuiltInMitigator(f"{_HOME}.equalized_odds.EqualizedOdds", "post", decides=True),
-    "reject_option": BuiltInMitigator(f"{_HOME}.reject_option.RejectOption", "post", decides=True),
+_METHODS = declared_in("models", "mitigators", "adversarial")
+#: Of every stage.
+ALL_MITIGATORS = {
+    name: each for stage in ("pre", "in", "post") for name, each in _METHODS.items() if each.stage == stage
 }
-MITIGATORS = {name: each for name, each in _METHODS.items() if each.stage != "in"}
-IN_ESTIMATOR = [name for name in _METHODS if name not in MITIGATORS]
-MODELS = {
-    "logistic": BuiltIn("sklearn.linear_model.LogisticRegression", {"max_iter": 1000}, sparse=True),
-    "tree": BuiltIn("fairmiss.trees.estimators.Tree"),
-    "forest": BuiltIn("fairmiss.trees.estimators.Forest"),
-    "boosted_trees": BuiltIn("fairmiss.boosted_trees.estimator.BoostedTrees"),
-    "knn": BuiltIn("sklearn.neighbors.KNeighborsClassifier"),
-    "svm": BuiltIn("sklearn.svm.SVC", sparse=True),
-    "mlp": BuiltIn(_ADVERSARIAL, {"debias": False}, sparse=True),
-    **{name: BuiltIn(_METHODS[name].path, sparse=True) for name in IN_ESTIMATOR},
-}
+IN_ESTIMATOR = [name for name, each in ALL_MITIGATORS.items() if each.stage == "in"]
+#: Those that act on a model.
+MITIGATORS = {name: each for name, each in ALL_MITIGATORS.items() if name not in IN_ESTIMATOR}
+MODELS = {name: each for name, each in _METHODS.items() if name not in MITIGATORS}
 ENSEMBLES = {
     name: f"fairmiss.ensembling.{name}.{name.title()}" for name in ("bagging", "boosting", "voting", "stacking")
 }
@@ -61,7 +36,7 @@ class Mitigator(Method):
     """One from elsewhere must take the classifier that it mitigates as its parameter `estimator`."""
 
     KIND = "mitigator"
-    BUILT_IN = {name: BuiltIn(each.path) for name, each in MITIGATORS.items()}
+    BUILT_IN = MITIGATORS
     EXAMPLE = "my_module.MyMitigator"
 
     @field_validator("use", mode="before")
@@ -149,7 +124,7 @@ class Model(Method):
             return False
         if self.members:
             return all(part.allows_sparse for part in self.parts)
-        return bool(self.built_in and self.built_in.sparse) or bool(self.mitigator and self.mitigator.use == "lfr")
+        return any(each and each.built_in and each.built_in.sparse for each in (self, self.mitigator))
 
     @model_validator(mode="before")
     @classmethod

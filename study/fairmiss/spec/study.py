@@ -87,6 +87,10 @@ class Study(Section):
             raise StudyError(f"{file}: this is not valid TOML. {error}. {hint}") from None
         return cls(file, **tables)
 
+    @classmethod
+    def of(cls, study: "Study | str | PathLike[str]") -> "Study":
+        return study if isinstance(study, Study) else cls.from_file(study)
+
     @field_validator("dataset", mode="before")
     @classmethod
     def _fill_in_card(cls, tables: Any) -> Any:

@@ -6,6 +6,7 @@ import numpy as np
 from scipy.optimize import brentq
 from scipy.special import expit, logit
 
+from fairmiss.columnwise import complete_rows
 from fairmiss.stages.drivers import HolePlan, driver_scores, varies
 from fairmiss.streams import stream
 from fairmiss.tables.dataset import Dataset
@@ -38,26 +39,26 @@ def add_holes(
     seen = {name: train.values[:, dataset.features.index(name)] for name in dataset.incomplete}
     spreads = {name: float(np.nanstd(each)) for name, each in seen.items() if not np.isnan(each).all()}
     test_sets = dict.fromkeys(["original", "amputed"], np.arange(len(test_rows)))
-    sources, blanks = [test_rows], [np.zeros((len(test_rows), len(dataset.features)), bool)]
+    sources, blanks = [test_rows], []
     for name, each in ({"amputed": plan} | (test_plans or {})).items():
         if each is None or (each is plan and name != "amputed"):
             test_sets[name] = test_sets["amputed"]
             continue
-        by_column, holes = draw_holes(each, ~is_test, rate, seed), np.zeros_like(dataset.values, bool)
-        for column, rows in by_column.items():
-            holes[:, dataset.features.index(column)] = rows
+        by_column, first = draw_holes(each, ~is_test, rate, seed), sum(map(len, sources))
+        places = {dataset.features.index(column): holes for column, holes in by_column.items()}
         if each is plan:
-            train.values[holes[train_rows]] = np.nan
+            for place, holes in places.items():
+                train.values[np.flatnonzero(holes[train_rows]), place] = np.nan
             groups = [~is_test & ~dataset.privileged, ~is_test & dataset.privileged]
             realised_rate = realised_rates(each, by_column, groups)
-        has_holes = holes[test_rows].any(axis=1)
-        copies = sum(map(len, sources)) + np.cumsum(has_holes) - 1
-        test_sets[name] = np.where(has_holes, copies, test_sets["original"])
+        has_holes = np.any(list(by_column.values()), axis=0)[test_rows]
+        test_sets[name] = np.where(has_holes, first + np.cumsum(has_holes) - 1, test_sets["original"])
         sources.append(test_rows[has_holes])
-        blanks.append(holes[sources[-1]])
+        blanks += [(first + np.flatnonzero(holes[sources[-1]]), place) for place, holes in places.items()]
     test = dataset.take(np.concatenate(sources))
-    test.values[np.concatenate(blanks)] = np.nan
-    test_sets["complete_cases"] = test_sets["amputed"][~np.isnan(test.values[test_sets["amputed"]]).any(axis=1)]
+    for cells in blanks:
+        test.values[cells] = np.nan
+    test_sets["complete_cases"] = test_sets["amputed"][complete_rows(test.values)[test_sets["amputed"]]]
     return Holed(train, test, test_sets, realised_rate, spreads)
 
 

@@ -11,7 +11,7 @@ from fairmiss.errors import NotApplicable
 from fairmiss.imputers import base
 from fairmiss.imputers.imported import ImportedImputer
 from fairmiss.spec.imputers import Imputer
-from fairmiss.stages.estimators import build
+from fairmiss.stages.building import build
 from fairmiss.stages.text import with_terms
 from fairmiss.streams import stream_seed
 from fairmiss.tables.dataset import Dataset
@@ -68,7 +68,9 @@ def impute(method: Imputer, seed: int, train: Dataset, test: Dataset) -> list[Co
 
     used, weights = imputer.training_rows(train.values), imputer.weights_
     if not used.all():
-        train, trains = train.take(used), [values[used] for values in trains]
+        # The values are replaced below, so only the rest need be copied.
+        train = replace(train, values=train.values[:, :0]).take(used)
+        trains = [values.compress(used, axis=0) for values in trains]
         weights = None if weights is None else weights[used]
     train, test = (_with_columns_of(imputer, each) for each in (train, test))
     return [

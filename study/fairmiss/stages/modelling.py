@@ -6,24 +6,26 @@ import numpy as np
 from scipy import sparse
 
 from fairmiss.errors import NotApplicable
-from fairmiss.mitigators.delegating import ask, fit_on, input_tags
-from fairmiss.mitigators.rows import Rows
+from fairmiss.estimators.delegating import ask, fit_on, input_tags
+from fairmiss.estimators.rows import Rows
 from fairmiss.spec.models import Model
-from fairmiss.stages.estimators import build
+from fairmiss.stages.building import build
 from fairmiss.streams import stream, stream_seed
 
 
 def fit_model(
-    model: Model, seed: int, X: Any, favorable: np.ndarray, privileged: np.ndarray, weights: np.ndarray | None = None
+    model: Model, seed: int, X: Any, label: np.ndarray, privileged: np.ndarray, weights: np.ndarray | None = None
 ) -> Any:
-    """A model that takes no weights is fitted on a resample in proportion to them."""
+    """`label` is true where favourable, or else numbers. A model that takes no weights gets a weighted resample."""
     estimator = build(model, seed)
     _refuse_holes(estimator, X)
-    if favorable.all() or not favorable.any():
-        raise ValueError("The training rows that are left have only one class.")
+    if label.dtype == bool:
+        if label.all() or not label.any():
+            raise ValueError("The training rows that are left have only one class.")
+        label = label.astype(int)
     if not model.is_built_in:  # For what `random_state` does not reach, such as a shuffled `KFold` inside a search.
         np.random.seed(stream_seed(seed, "global"))  # noqa: NPY002
-    rows = Rows(_input(model, X), favorable.astype(int), privileged.astype(int), weights)
+    rows = Rows(_input(model, X), label, privileged.astype(int), weights)
     return fit_on(estimator, rows, stream(seed, "resample"))
 
 
@@ -43,8 +45,13 @@ def decide(model: Model, estimator: Any, X: Any, privileged: np.ndarray) -> np.n
     return np.column_stack([decisions, ranks, probabilities])
 
 
+def estimate(model: Model, regressor: Any, X: Any, privileged: np.ndarray) -> np.ndarray:
+    _refuse_holes(regressor, X)
+    return ask(regressor, "predict", _input(model, X), privileged.astype(int)).ravel()
+
+
 def _refuse_holes(estimator: Any, X: Any) -> None:
-    if np.isnan((X.data if sparse.issparse(X) else X).sum()) and not input_tags(estimator).allow_nan:
+    if np.isnan(X.data if sparse.issparse(X) else X).any() and not input_tags(estimator).allow_nan:
         raise NotApplicable(f"The imputer leaves holes, which {type(estimator).__name__} cannot take.")
 
 

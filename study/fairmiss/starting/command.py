@@ -7,8 +7,9 @@ from fairmiss.reading.table import Hints
 from fairmiss.running.watching import talking
 from fairmiss.running.workload import load_workload
 from fairmiss.spec.study import Study
+from fairmiss.spec.writing import as_toml
 from fairmiss.starting.choices import Ask, Choices, complete
-from fairmiss.starting.drafting import as_argument, bare_name, column_lines, draft, toml
+from fairmiss.starting.drafting import as_argument, bare_name, column_lines, draft
 from fairmiss.starting.survey import survey
 
 
@@ -37,7 +38,7 @@ def start_study(data_file: Path, out: Path | None, hints: Hints, choices: Choice
         lines.append(f"Left out of the features, with the reasons in the file: {', '.join(left_out)}.")
     if not (choices.label and choices.group):
         return "\n".join([*lines, "Fill in the lines marked TO DO, or run this again with --label and --group."])
-    lines += [f"Guessed, so check it: {key} = {toml(getattr(choices, key))}" for key in choices.guessed]
+    lines += [f"Guessed, so check it: {key} = {as_toml(getattr(choices, key))}" for key in choices.guessed]
     if {"favorable", "privileged"} <= set(choices.guessed):
         lines.append("The privileged are those with that outcome most often: if it is wrong, so are they.")
     try:

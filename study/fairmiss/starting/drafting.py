@@ -1,6 +1,5 @@
 """Writing the commented study file."""
 
-import json
 import os
 import re
 import textwrap
@@ -10,7 +9,7 @@ from typing import Any
 
 from fairmiss.errors import listed
 from fairmiss.reading.table import DEFAULT_MISSING
-from fairmiss.spelling import fold
+from fairmiss.spec.writing import as_key, as_toml
 from fairmiss.starting.choices import Choices
 from fairmiss.starting.survey import Survey, describe_column, possible_holes
 
@@ -39,7 +38,7 @@ def draft(table: Survey, choices: Choices, out: Path) -> str:
     def setting(key: str, value: Any, meaning: str) -> str:
         if value is None or value == []:
             return f"# {key:<10} = ...   # TO DO: {meaning}"
-        return f"{key:<10} = {toml(value)}   # {'A GUESS at ' * (key in choices.guessed)}{meaning}"
+        return f"{key:<10} = {as_toml(value)}   # {'A GUESS at ' * (key in choices.guessed)}{meaning}"
 
     given = {
         "sheet": table.columns.table.sheet,
@@ -52,10 +51,10 @@ def draft(table: Survey, choices: Choices, out: Path) -> str:
         *_comment(f"A study of {table.path.name}: {len(table.columns):,} rows. {' '.join(table.columns.table.notes)}"),
         *_comment(f"Try `fairmiss plan {as_argument(out.name)}`, then `fairmiss run {as_argument(out.name)}`."),
         "",
-        _GRID.format(name=toml(name)),
-        f"[dataset.{name if name.isascii() else toml(name)}]",
-        f"path       = {toml(path.as_posix())}",
-        *(f"{key:<10} = {toml(value)}" for key, value in given.items() if value),
+        _GRID.format(name=as_toml(name)),
+        f"[dataset.{as_key(name)}]",
+        f"path       = {as_toml(path.as_posix())}",
+        *(f"{key:<10} = {as_toml(value)}" for key, value in given.items() if value),
         setting("label", choices.label, "the column to predict"),
         setting(
             "favorable", choices.favorable, "the good outcome: a value, a list, or a condition like { at_least = 70 }"
@@ -76,7 +75,7 @@ def draft(table: Survey, choices: Choices, out: Path) -> str:
             "exclude = [",
         ]
         for each, why in excluded.items():
-            lines += [*(f"    {line}" for line in _comment(why)), f"    {toml(each)},"]
+            lines += [*(f"    {line}" for line in _comment(why)), f"    {as_toml(each)},"]
         lines.append("]")
     suspects = {each: found for each in table.names if (found := possible_holes(table.columns[each]))}
     if suspects and not hints.missing:
@@ -85,7 +84,7 @@ def draft(table: Survey, choices: Choices, out: Path) -> str:
         lines += [
             "",
             *_comment(f"These are read as values: {where}. If they mean no value, in every column:"),
-            f"# missing = {toml(spellings)}",
+            f"# missing = {as_toml(spellings)}",
         ]
     lines += [
         "",
@@ -117,15 +116,3 @@ def _printable(text: str) -> str:
 
 def _comment(text: str) -> list[str]:
     return textwrap.wrap(_printable(text), 116, initial_indent="# ", subsequent_indent="# ")
-
-
-def toml(value: Any) -> str:
-    if isinstance(value, dict):
-        return f"{{ {', '.join(f'{key} = {toml(each)}' for key, each in value.items())} }}"
-    if isinstance(value, list):
-        return f"[{', '.join(map(toml, value))}]"
-    return (
-        fold(value)
-        if isinstance(value, float) and value == int(value)
-        else json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")
-    )

@@ -76,7 +76,7 @@ def describe_column(column: Column) -> str:
     return f"{kind}; {f'{holes:,} missing ({holes / len(column.values):.0%})' if holes else 'no holes'}; {commonest}"
 
 
-def possible_holes(column: Column) -> list[str | float]:
+def possible_holes(column: Column) -> list[str | int]:
     """Values that often stand for a hole: a word like "unknown", or a code like -99 that lies apart from the rest."""
     if column.levels:
         return [level for level in column.levels if is_like_a_hole(level)]
@@ -84,4 +84,4 @@ def possible_holes(column: Column) -> list[str | float]:
     if len(values) < 4:
         return []
     is_apart = {values[0]: values[0] < 0 <= values[1], values[-1]: values[-1] > 2 * values[-2]}
-    return [float(value) for value, apart in is_apart.items() if apart and value in _CODES_FOR_A_HOLE]
+    return [int(value) for value, apart in is_apart.items() if apart and value in _CODES_FOR_A_HOLE]

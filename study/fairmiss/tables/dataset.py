@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from fairmiss.columnwise import complete_rows
 from fairmiss.errors import Problems, StudyError
 from fairmiss.reading.table import DEFAULT_MISSING
 from fairmiss.spec.dataset import DatasetSpec
@@ -55,7 +56,8 @@ class Dataset:
 
     def take(self, rows: np.ndarray) -> "Dataset":
         """A copy of some rows. Clusters matter only to the split of the whole, and are left behind."""
-        arrays = {name: each[rows] for name in _BY_ROW if (each := getattr(self, name)) is not None}
+        rows = np.flatnonzero(rows) if rows.dtype == bool else rows
+        arrays = {name: each.take(rows, axis=0) for name in _BY_ROW if (each := getattr(self, name)) is not None}
         return replace(self, **arrays, subgroups=self.subgroups.take(rows), clusters=None)
 
 
@@ -92,8 +94,8 @@ def prepare_dataset(spec: DatasetSpec, columns: Columns, problems: Problems, tab
         fault = f"{len(columns):,} rows by {width:,} encoded columns is past the limit of {MOST_ENCODED_CELLS:,} cells."
         problems.add(f"{table} features", f"{fault} Use fewer rows, features or levels.")
         problems.raise_any()
-    values = np.array([column.values for column in features.values()]).reshape(-1, len(columns)).T
-    subsets = {"favorable": favorable, "privileged": privileged, "incomplete": np.isnan(values).any(axis=1)}
+    values = np.array([column.values for column in features.values()]).reshape(-1, len(columns)).T.copy()
+    subsets = {"favorable": favorable, "privileged": privileged, "incomplete": ~complete_rows(values)}
     dataset = Dataset(
         features=list(features),
         values=values,

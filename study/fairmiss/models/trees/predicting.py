@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fairmiss.compiling import entry_point
+from fairmiss.compiled.decorators import entry_point
 
 
 def mean_share(trees: list[np.ndarray], X: np.ndarray) -> np.ndarray:

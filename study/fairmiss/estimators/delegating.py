@@ -8,12 +8,13 @@ import numpy as np
 from scipy import sparse
 from scipy.special import expit
 from sklearn import get_config
-from sklearn.base import clone
+from sklearn.base import clone, is_regressor
 from sklearn.dummy import DummyClassifier
 from sklearn.pipeline import Pipeline
 from sklearn.utils import InputTags, get_tags
 
-from fairmiss.mitigators.rows import Rows
+from fairmiss.estimators.rows import Rows
+from fairmiss.streams import stream_seed
 
 #: Whole weights repeat their rows, unless that would multiply the rows by more than this.
 _MOST_GROWTH = 4
@@ -53,7 +54,17 @@ def input_tags(estimator: Any) -> InputTags:
         return InputTags()
 
 
-def open_seeds(estimator: Any) -> list[str]:
+def predicts_numbers(estimator: Any) -> bool:
+    """Code that does not say is taken to be a classifier."""
+    return hasattr(estimator, "__sklearn_tags__") and is_regressor(estimator)
+
+
+def with_seeds(estimator: Any, seed: int, kind: str) -> Any:
+    """Set each `random_state` that was left open, from the seed and its name."""
+    return estimator.set_params(**{name: stream_seed(seed, kind, name) for name in _open_seeds(estimator)})
+
+
+def _open_seeds(estimator: Any) -> list[str]:
     parameters = estimator.get_params()
     return [name for name, value in parameters.items() if name.split("__")[-1] == "random_state" and value is None]
 
@@ -74,7 +85,7 @@ def fit_copy(estimator: Any, rows: Rows, generator: np.random.Generator, is_clas
     if is_classifier and (rows.y == rows.y[0]).all():  # One group, or a small resample, can have a single class.
         return DummyClassifier().fit(rows.X, rows.y)
     copy = clone(estimator)
-    if seeds := {name: draw_seed(generator) for name in open_seeds(copy)}:
+    if seeds := {name: draw_seed(generator) for name in _open_seeds(copy)}:
         copy.set_params(**seeds)
     return fit_on(copy, rows, generator)
 

@@ -1,27 +1,17 @@
 """What mitigators and ensembles share: checking input, and turning a score into probabilities and decisions."""
 
 import warnings
-from numbers import Integral, Real
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import accuracy_score
-from sklearn.utils._param_validation import HasMethods, Interval
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import _check_sample_weight, check_is_fitted, validate_data
 
-from fairmiss.mitigators.delegating import generator_from, input_tags
-from fairmiss.mitigators.rows import Rows, code_groups, find_groups, require_groups
-
-Constraints = dict[str, list[Any]]
-COUNT = [Interval(Integral, 1, None, closed="left")]
-NON_NEGATIVE = [Interval(Real, 0, None, closed="left")]
-POSITIVE = [Interval(Real, 0, None, closed="neither")]
-SHARE = [Interval(Real, 0, 1, closed="both")]
-SEEDED: Constraints = {"random_state": ["random_state"]}
-WRAPPING: Constraints = {"estimator": [HasMethods(["fit", "predict"]), None], **SEEDED}
+from fairmiss.estimators.delegating import generator_from, input_tags
+from fairmiss.estimators.rows import Rows, code_groups, find_groups, require_groups
+from fairmiss.models.logistic import Logistic
 
 
 class GroupEstimator(BaseEstimator):
@@ -117,7 +107,7 @@ class Wrapper(GroupClassifier):
     estimator: Any
 
     def _inner(self) -> Any:
-        return LogisticRegression(max_iter=1000) if self.estimator is None else self.estimator
+        return Logistic(max_iter=1000) if self.estimator is None else self.estimator
 
     def _takes_holes(self) -> bool:
         return input_tags(self._inner()).allow_nan

@@ -8,10 +8,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fairmiss.alignment import aligned
-from fairmiss.boosted_trees.binning import MISSING
-from fairmiss.boosted_trees.sums import COUNT, GRADIENT, HESSIAN, WIDTH, add_sums
-from fairmiss.compiling import entry_point, inlined, kernel, strictly
+from fairmiss.compiled.alignment import aligned_zeros
+from fairmiss.compiled.decorators import entry_point, inlined, kernel, strictly
+from fairmiss.models.boosted_trees.binning import MISSING
+from fairmiss.models.boosted_trees.histograms import BLOCK, Histograms, fill_block, part_of
+from fairmiss.models.boosted_trees.sums import COUNT, GRADIENT, HESSIAN, WIDTH
 
 #: A row's node is one byte, so that a vector instruction moves many rows at once.
 MOST_LEAVES = 128
@@ -19,13 +20,11 @@ MOST_LEAVES = 128
 SPLIT = np.dtype([("leaf", np.uint8), ("column", np.int32), ("last_bin", np.uint8), ("holes_go_left", bool)])
 _LEAF = np.dtype(
     [
-        *((name, np.int64) for name in ("start", "end", "depth", "histogram", "place")),
+        *((name, np.int64) for name in ("start", "end", "depth", "histogram", "column", "place")),
         *((name, float) for name in ("gradient", "hessian", "value", "gain", "left_gradient", "left_hessian")),
     ]
 )
 _LEAST_HESSIAN = 1e-3
-#: So many columns' histograms are filled together: enough to keep the processor busy, and few enough to stay in cache.
-_BLOCK = 8
 
 
 class Limits(NamedTuple):
@@ -41,17 +40,12 @@ class Tree(NamedTuple):
 
 
 class Grower(NamedTuple):
-    """The binned rows, and room to work in. A histogram has every column's bins, end to end."""
+    """The binned rows, and room to work in."""
 
     bins: np.ndarray
-    starts: np.ndarray
-    #: A column with holes has a last bin for them. Its splits come twice: with the holes to the right, then the left.
-    has_holes: np.ndarray
+    histograms: Histograms
+    #: A column with holes has its splits twice: with the holes to the right, then to the left.
     split_starts: np.ndarray
-    #: For each block of columns, row after row: the place of the row's bin in the block's part of a histogram.
-    places: np.ndarray
-    sums: np.ndarray
-    histograms: np.ndarray
     #: For each split in a block: the sums on its left, and then its gain.
     running: np.ndarray
     rows: np.ndarray
@@ -60,23 +54,13 @@ class Grower(NamedTuple):
 
     @classmethod
     def of(cls, bins: np.ndarray, sizes: np.ndarray, limits: Limits) -> "Grower":
-        padding = -len(bins) % _BLOCK
-        sizes, has_holes = np.append(sizes, np.ones(padding, int)), np.pad(bins.max(axis=1) == MISSING, (0, padding))
-        starts = np.append(0, np.cumsum(sizes + has_holes))
-        offsets = starts[:-1].reshape(-1, 1, _BLOCK) - starts[:-1:_BLOCK, None, None]
-        blocks = np.minimum(np.pad(bins, ((0, padding), (0, 0))), sizes.astype(np.uint8)[:, None])
-        blocks = blocks.reshape(-1, _BLOCK, bins.shape[1]).transpose(0, 2, 1)
-        sums = aligned((bins.shape[1], WIDTH), float)
-        sums[:] = np.arange(WIDTH) == COUNT
+        histograms = Histograms.of(bins, sizes, limits.leaves)
+        splits = (np.diff(histograms.starts) - histograms.has_holes) * (1 + histograms.has_holes)
         return cls(
             bins=bins,
-            starts=starts,
-            has_holes=has_holes,
-            split_starts=np.append(0, np.cumsum(sizes * (1 + has_holes))),
-            places=np.add(blocks, offsets.astype(np.uint16), order="C").reshape(len(blocks), -1),
-            sums=sums,
-            histograms=aligned((limits.leaves, starts[-1] * WIDTH), float),
-            running=aligned((WIDTH, _BLOCK * 2 * (MISSING + 2)), float),
+            histograms=histograms,
+            split_starts=np.append(0, np.cumsum(splits)),
+            running=aligned_zeros((WIDTH, BLOCK * 2 * (MISSING + 2)), float),
             rows=np.empty((2, bins.shape[1]), np.uint32),
             leaves=np.zeros(limits.leaves, _LEAF),
             limits=limits,
@@ -86,27 +70,12 @@ class Grower(NamedTuple):
         """The next tree for the log loss of these scores. `bins` counts the bin for holes."""
         _start(self, np.exp(-np.maximum(scores, -700)), labels, weights)
         # The totals are those of the first column's bins, laid out in full with the holes last.
-        first, own = np.zeros((2, bins)), self.histograms[0].reshape(-1, WIDTH)[: self.starts[1], :COUNT]
-        first[:, [*range(len(own) - 1), -1 if self.has_holes[0] else len(own) - 1]] = own.T
+        first, place = np.zeros((2, bins)), np.argmax(self.histograms.columns == 0)
+        own = self.histograms.tables[0].reshape(-1, WIDTH)[slice(*self.histograms.starts[place : place + 2]), :COUNT]
+        first[:, [*range(len(own) - 1), -1 if self.histograms.has_holes[place] else len(own) - 1]] = own.T
         splits = np.zeros(self.limits.leaves - 1, SPLIT)
         made = _grow(self, *first.sum(axis=1), splits)
         return Tree(splits[:made], rate * self.leaves["value"][: made + 1])
-
-
-@inlined
-def _part(grower: Grower, histogram: int, block: int) -> np.ndarray:
-    start, end = grower.starts[block * _BLOCK], grower.starts[(block + 1) * _BLOCK]
-    return grower.histograms[histogram][start * WIDTH : end * WIDTH]
-
-
-@strictly
-@kernel
-def _fill(part: np.ndarray, places: np.ndarray, rows: np.ndarray, sums: np.ndarray) -> None:
-    for place in range(len(part)):
-        part[place] = 0
-    for row in rows:
-        for column in range(_BLOCK):
-            add_sums(part, places[row * np.uint64(_BLOCK) + np.uint64(column)], sums, row)
 
 
 @strictly
@@ -119,13 +88,14 @@ def _value(gradient: float, hessian: float, penalty: float) -> float:
 @inlined
 def _find_split(leaf: Any, block: int, grower: Grower) -> None:
     """Note the leaf's best split in this block of columns, if it beats the best so far. Of any that tie, the first."""
-    part, limits, rows = _part(grower, leaf.histogram, block), grower.limits, leaf.end - leaf.start
+    part, limits, rows = part_of(grower.histograms, leaf.histogram, block), grower.limits, leaf.end - leaf.start
+    columns, starts, has_holes = grower.histograms.columns, grower.histograms.starts, grower.histograms.has_holes
     if rows < 2 * limits.rows_in_leaf or leaf.depth == limits.depth:
         return
     gradients, hessians, counts = grower.running[GRADIENT], grower.running[HESSIAN], grower.running[COUNT]
-    first, split = grower.starts[block * _BLOCK], np.uint64(0)
-    for column in range(block * _BLOCK, (block + 1) * _BLOCK):
-        own = part[(grower.starts[column] - first) * WIDTH : (grower.starts[column + 1] - first) * WIDTH]
+    first, split = starts[block * BLOCK], np.uint64(0)
+    for column in range(block * BLOCK, (block + 1) * BLOCK):
+        own = part[(starts[column] - first) * WIDTH : (starts[column + 1] - first) * WIDTH]
         gradient = hessian = count = 0.0
         for place in range(np.uint64(len(own) // WIDTH)):
             gradient += own[place * np.uint64(WIDTH) + np.uint64(GRADIENT)]
@@ -134,7 +104,7 @@ def _find_split(leaf: Any, block: int, grower: Grower) -> None:
             gradients[split], hessians[split], counts[split] = gradient, hessian, count
             split += np.uint64(1)
         gradient = hessian = count = 0.0
-        for place in range(len(own) - 2 * WIDTH if grower.has_holes[column] else 0, 0, -WIDTH):
+        for place in range(len(own) - 2 * WIDTH if has_holes[column] else 0, 0, -WIDTH):
             gradient += own[place + GRADIENT]
             hessian += own[place + HESSIAN]
             count += own[place + COUNT]
@@ -155,12 +125,17 @@ def _find_split(leaf: Any, block: int, grower: Grower) -> None:
     bits, best = gains.view(np.int64), 0
     for place in range(len(bits)):
         best = max(best, bits[place])
-    if np.int64(best).view(np.float64) > leaf.gain:
+    if best and np.int64(best).view(np.float64) >= leaf.gain:
         best_place = len(bits)
         for place in range(len(bits)):
             best_place = min(best_place, place if bits[place] == best else len(bits))
-        leaf.place, leaf.gain = grower.split_starts[block * _BLOCK] + best_place, gains[best_place]
-        leaf.left_gradient, leaf.left_hessian = gradients[best_place], hessians[best_place]
+        column, split_starts = block * BLOCK, grower.split_starts
+        number = split_starts[column] + best_place
+        while split_starts[column + 1] <= number:
+            column += 1
+        if gains[best_place] > leaf.gain or columns[column] < columns[leaf.column]:
+            leaf.column, leaf.place, leaf.gain = column, number - split_starts[column], gains[best_place]
+            leaf.left_gradient, leaf.left_hessian = gradients[best_place], hessians[best_place]
 
 
 @kernel
@@ -180,24 +155,25 @@ def _partition(rows: np.ndarray, spare: np.ndarray, bins: np.ndarray, split: Any
 @entry_point
 def _start(grower: Grower, odds: np.ndarray, labels: np.ndarray, weights: np.ndarray) -> None:
     """From the odds against label 1: each row's gradient and hessian, in single precision, and the root's histogram."""
-    numbers, rows = grower.sums.reshape(-1), grower.rows[0]
+    numbers, rows = grower.histograms.sums.reshape(-1), grower.rows[0]
     for row in range(len(odds)):
         gradient = ((1 - labels[row]) - labels[row] * odds[row]) / (1 + odds[row])
         hessian = odds[row] / (1 + odds[row]) ** 2
         numbers[row * WIDTH + GRADIENT] = np.float32(weights[row] * gradient)
         numbers[row * WIDTH + HESSIAN] = np.float32(weights[row] * hessian)
         rows[row] = row
-    for block in range(len(grower.places)):
-        _fill(_part(grower, 0, block), grower.places[block], rows, grower.sums)
+    for block in range(len(grower.histograms.columns) // BLOCK):
+        fill_block(grower.histograms, 0, block, rows)
 
 
 @strictly
 @entry_point
 def _grow(grower: Grower, gradient: float, hessian: float, splits: np.ndarray) -> int:
-    leaves, root = grower.leaves, grower.leaves[0]
-    root.start, root.end, root.depth, root.histogram = 0, len(grower.sums), 0, 0
+    leaves, root, histograms = grower.leaves, grower.leaves[0], grower.histograms
+    blocks = len(histograms.columns) // BLOCK
+    root.start, root.end, root.depth, root.histogram = 0, len(histograms.sums), 0, 0
     root.gradient, root.hessian, root.value, root.gain = gradient, hessian, 0, 0
-    for block in range(len(grower.places)):
+    for block in range(blocks):
         _find_split(root, block, grower)
     for made in range(len(splits)):
         number = 0
@@ -206,11 +182,12 @@ def _grow(grower: Grower, gradient: float, hessian: float, splits: np.ndarray) -
         left, right, split = leaves[number], leaves[made + 1], splits[made]
         if left.gain <= 0:
             return made
-        while grower.split_starts[split.column + 1] <= left.place:
-            split.column += 1
-        place, has_holes = left.place - grower.split_starts[split.column], grower.has_holes[split.column]
-        split.leaf, split.holes_go_left = number, place >= grower.starts[split.column + 1] - grower.starts[split.column]
-        split.last_bin = grower.split_starts[split.column + 1] - 1 - left.place if split.holes_go_left else place
+        size, has_holes = (
+            histograms.starts[left.column + 1] - histograms.starts[left.column],
+            histograms.has_holes[left.column],
+        )
+        split.leaf, split.column, split.holes_go_left = number, histograms.columns[left.column], left.place >= size
+        split.last_bin = 2 * size - 3 - left.place if split.holes_go_left else left.place
         rows = grower.rows[0][left.start : left.end]
         on_left = _partition(rows, grower.rows[1], grower.bins[split.column], split)
         split.holes_go_left = split.holes_go_left if has_holes else 2 * on_left > len(rows)
@@ -226,9 +203,9 @@ def _grow(grower: Grower, gradient: float, hessian: float, splits: np.ndarray) -
         smaller, larger = (left, right) if 2 * on_left < len(rows) else (right, left)
         larger.histogram, smaller.histogram = left.histogram, made + 1
         left.gain = right.gain = 0
-        for block in range(len(grower.places)):
-            whole, part = _part(grower, larger.histogram, block), _part(grower, smaller.histogram, block)
-            _fill(part, grower.places[block], grower.rows[0][smaller.start : smaller.end], grower.sums)
+        for block in range(blocks):
+            whole, part = part_of(histograms, larger.histogram, block), part_of(histograms, smaller.histogram, block)
+            fill_block(histograms, smaller.histogram, block, grower.rows[0][smaller.start : smaller.end])
             for place in range(len(whole)):
                 whole[place] -= part[place]
             for child in (smaller, larger):

@@ -4,8 +4,8 @@ from functools import lru_cache
 
 import numpy as np
 
-from fairmiss.compiling import entry_point
-from fairmiss.encoding import columns_of
+from fairmiss.columnwise import columns_of
+from fairmiss.compiled.decorators import entry_point
 
 MISSING = 255
 _MOST_ROWS = 200_000

@@ -4,21 +4,22 @@ import inspect
 import warnings
 from contextlib import suppress
 from copy import deepcopy
+from functools import cache
 from importlib import import_module
 from typing import Any
 
-import numpy as np
-from sklearn.base import clone, is_regressor
-from sklearn.linear_model import LogisticRegression
+from sklearn.base import clone
 
 from fairmiss.ensembling.per_group import PerGroup
 from fairmiss.errors import StudyError, unknown
-from fairmiss.mitigators.delegating import open_seeds
+from fairmiss.estimators.delegating import predicts_numbers, with_seeds
+from fairmiss.models.logistic import Logistic
 from fairmiss.spec.methods import Method
 from fairmiss.spec.models import ENSEMBLES, Mitigator, Model
 from fairmiss.streams import stream_seed
 
 _PLATT_FOLDS = 3
+_signature = cache(inspect.signature)
 
 
 def build(method: Method, seed: int) -> Any:
@@ -46,7 +47,7 @@ def check(method: Method) -> None:
         wrapped = getattr(wrapped, "estimator", None)
     for part in _parts(method):
         alone = _build_alone(part, seed=0)
-        if not hasattr(alone, "predict") or (hasattr(alone, "__sklearn_tags__") and is_regressor(alone)):
+        if not hasattr(alone, "predict") or predicts_numbers(alone):
             raise StudyError(f"{type(alone).__name__} is not a classifier. Name one that is.")
     if method.threshold and not hasattr(estimator, "predict_proba"):
         name = type(_build_alone(method, seed=0)).__name__
@@ -57,13 +58,8 @@ def load(method: Method) -> None:
     """Import and compile what a fit will need."""
     build(method, seed=0)
     for part in _parts(method):
-        estimator = _build_alone(part, seed=0)
-        if part.built_in and "engine" in estimator.get_params():
-            estimator.set_params(num_epochs=1).fit(np.eye(2), [0, 1], sensitive_features=[0, 1]).predict(np.eye(2))
-        elif part.KIND == "model" and part.use in ("tree", "forest", "boosted_trees"):
-            type(estimator)().fit(np.eye(2), [0, 1]).predict(np.eye(2))
-        elif part.KIND == "imputer" and part.use in ("knn", "forest"):
-            estimator.fit_transform([[0, 0], [1, np.nan]])
+        if part.built_in and hasattr(estimator := _build_alone(part, seed=0), "load_code"):
+            estimator.load_code()
 
 
 def _parts(method: Method) -> list[Method]:
@@ -113,13 +109,13 @@ def _mitigated(estimator: Any, mitigator: Mitigator | None, seed: int) -> Any:
 
 def _build_alone(method: Method, seed: int) -> Any:
     """Without its parts. A mitigator gets a stand-in for its model, since its constructor may require one."""
-    params = method.all_params | ({"estimator": LogisticRegression()} if isinstance(method, Mitigator) else {})
+    params = method.all_params | ({"estimator": Logistic()} if isinstance(method, Mitigator) else {})
     if isinstance(method.use, str):
         estimator = _construct(method.built_in.path if method.built_in else method.use, params)
     else:
         _check_names(params, method.use.get_params())
         estimator = clone(method.use).set_params(**deepcopy(params))
-    return estimator.set_params(**{name: stream_seed(seed, method.KIND, name) for name in open_seeds(estimator)})
+    return with_seeds(estimator, seed, method.KIND)
 
 
 def _check_values(estimator: Any) -> None:
@@ -145,7 +141,7 @@ def _construct(path: str, params: dict[str, Any]) -> Any:
     kind = getattr(module, class_name)
     if not (isinstance(kind, type) and hasattr(kind, "fit") and hasattr(kind, "get_params")):
         raise StudyError(f'"{path}" is not a scikit-learn estimator. Name a class with fit and get_params.')
-    accepted = inspect.signature(kind).parameters
+    accepted = _signature(kind).parameters
     if not any(parameter.kind is parameter.VAR_KEYWORD for parameter in accepted.values()):
         _check_names(params, accepted)
     try:

@@ -9,10 +9,11 @@ from sklearn.model_selection import train_test_split
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import validate_data
 
-from fairmiss.boosted_trees.binning import find_cuts, to_bins
-from fairmiss.boosted_trees.growing import MOST_LEAVES, Grower, Limits, Tree, add_predictions
-from fairmiss.shortcuts import ROUTES_HOLES_AS_WE_DO, is_plain_fit
+from fairmiss.models.boosted_trees.binning import find_cuts, to_bins
+from fairmiss.models.boosted_trees.growing import MOST_LEAVES, Grower, Limits, Tree, add_predictions
+from fairmiss.models.shortcuts import ROUTES_HOLES_AS_WE_DO, Compiled, is_plain_fit, learn_classes
 
+BUILT_IN = {"boosted_trees": {"class": "BoostedTrees"}}
 _UNDERSTOOD = {
     *("learning_rate", "max_iter", "max_leaf_nodes", "max_depth", "min_samples_leaf", "l2_regularization", "max_bins"),
     *("early_stopping", "validation_fraction", "n_iter_no_change", "tol", "random_state"),
@@ -20,7 +21,7 @@ _UNDERSTOOD = {
 _STOPS_EARLY_ABOVE = 10_000
 
 
-class BoostedTrees(HistGradientBoostingClassifier):
+class BoostedTrees(Compiled, HistGradientBoostingClassifier):
     """Compiled code fits two classes on an array of floats. Other input and rare settings go to the parent."""
 
     trees_: list[Tree] | None = None
@@ -31,8 +32,7 @@ class BoostedTrees(HistGradientBoostingClassifier):
         is_usual = (self.max_leaf_nodes or np.inf) <= MOST_LEAVES and self.validation_fraction
         if not (is_usual and is_plain_fit(self, _UNDERSTOOD, X, y, sample_weight, takes_holes=ROUTES_HOLES_AS_WE_DO)):
             return super().fit(X, y, sample_weight)
-        X, y = validate_data(self, X, y, dtype=float, ensure_all_finite=False)
-        self.classes_, labels = np.unique(y, return_inverse=True)
+        X, labels = X.astype(float, copy=False), learn_classes(self, X, y)
         weights = np.ones(len(X)) if sample_weight is None else np.array(sample_weight, float)
         seed = check_random_state(self.random_state).randint(np.iinfo(np.uint32).max, dtype="u8")
         train, held_out = np.arange(len(X)), np.arange(0)

@@ -31,7 +31,9 @@ def entry_point(function: Callable[..., Any]) -> Any:
     """Compile a function that Python calls. Numba caches it beside the source, or else in the user's cache folder."""
     compiled = numba.njit(**_OPTIONS)(function)
     # Numba notices a change only in the function's own file. The name of its cache covers the files it calls into.
-    sources = [Path(__file__), *sorted(Path(function.__code__.co_filename).parent.glob("*.py"))]
+    sources = [
+        path for each in (__file__, function.__code__.co_filename) for path in sorted(Path(each).parent.glob("*.py"))
+    ]
     function.__qualname__ += "_" + hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()[:12]
     with suppress(RuntimeError):  # No folder can be written, as in some containers: each process compiles for itself.
         compiled.enable_caching()

@@ -1,0 +1,1 @@
+"""What all the Numba code shares."""

@@ -1,0 +1,1 @@
+"""What the imputers, models, mitigators and ensembles share, beyond scikit-learn's own conventions."""
