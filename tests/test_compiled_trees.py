@@ -8,7 +8,7 @@ from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassif
 from sklearn.tree import DecisionTreeClassifier
 
 from fairmiss.models.boosted_trees.estimator import BoostedTrees
-from fairmiss.models.shortcuts import IS_RECENT, ROUTES_HOLES_AS_WE_DO
+from fairmiss.models.shortcuts import IS_RECENT
 from fairmiss.models.trees.estimators import Forest, Tree
 
 THEIRS = {BoostedTrees: HistGradientBoostingClassifier, Forest: RandomForestClassifier, Tree: DecisionTreeClassifier}
@@ -64,7 +64,7 @@ def test_so_do_those_with_holes_in_training(seed):
     random = np.random.default_rng(seed)
     X[:, :5][random.random((len(X), 5)) < np.where(y == "yes", 0.3, 0.1)[:, None]] = np.nan
     weights = random.random(1500) if seed == 2 else None
-    assert bool(both(X, y, 1500, weights, max_iter=25, max_bins=[255, 7, 30][seed]).trees_) == ROUTES_HOLES_AS_WE_DO
+    assert bool(both(X, y, 1500, weights, max_iter=25, max_bins=[255, 7, 30][seed]).trees_) == IS_RECENT
 
 
 @pytest.mark.parametrize("params", [{"class_weight": "balanced"}, {"max_leaf_nodes": None}])

@@ -1,7 +1,9 @@
 """Opening a cube, and taking one metric from it or from any slice of it."""
 
+import json
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import xarray as xr
@@ -29,6 +31,7 @@ PARITY = "statistical_parity_difference"
 NEARLY_CONSTANT = 0.02
 #: The values of `status`.
 DONE, FAILED, PENDING, NOT_APPLICABLE = range(4)
+GROUPS = ["unprivileged", "privileged"]
 DIMENSIONS = ("dataset", "mechanism", "rate", "imputer", "model", "seed", "test")
 #: How the names start of the variables that do not lie along a dimension.
 _NEVER_ALONG = {
@@ -89,6 +92,13 @@ def check_format(cube: xr.Dataset, name: str) -> None:
         raise CubeError(
             f"{name} has format version {version}, and this fairmiss knows up to {FORMAT_VERSION}. Upgrade it."
         )
+
+
+def attribute(results: xr.Dataset, name: str) -> Any:
+    """One that holds JSON."""
+    if name not in results.attrs:
+        raise CubeError(f'A report needs the attribute "{name}". Copy the whole cube\'s attrs to this slice.')
+    return json.loads(results.attrs[name])
 
 
 def with_all_dimensions(data: xr.Dataset) -> xr.Dataset:

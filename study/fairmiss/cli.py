@@ -49,6 +49,21 @@ def _exit_status(bad_input: type[Exception] = StudyError) -> Iterator[None]:
         raise typer.Exit(INTERRUPTED) from None
 
 
+def _print_version(is_asked: bool) -> None:
+    if is_asked:
+        from importlib.metadata import version
+
+        print(f"fairmiss {version('fairmiss')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Show the version.")] = False,
+) -> None:
+    pass
+
+
 def _add_study_command(name: str, result_file: str, page: str, summary: str) -> None:
     """The commands that make fits differ only in the function that they call and the files that it writes."""
 

@@ -9,12 +9,12 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, NullFormatter
 
+from fairmiss_analysis.cubes import GROUPS
 from fairmiss_analysis.decomposition.findings import inflated_terms, stack_of
 from fairmiss_analysis.plots.axes import dodge
 from fairmiss_analysis.reporting.formatting import percent
 from fairmiss_analysis.reporting.style import COLOURS, COLUMN_WIDTH, GREY, PAGE_WIDTH, look, new_figure, plain
 
-_GROUPS = ("unprivileged", "privileged")
 _TERM_COLOURS = {"noise": "#b8bec6", "main_loss": "#8d96a1", "net_bias": COLOURS[3], "net_variance": COLOURS[2]}
 _FURTHEST_MULTIPLE, _CURVES_A_ROW = 10, 3
 
@@ -27,13 +27,13 @@ def stacked_terms(one: xr.Dataset, measure: str) -> Figure:
     places = np.arange(len(models))[:, None] + dodge(np.arange(2), 2)
     ends = np.zeros(places.shape)
     for term, words in stack.items():
-        widths = terms.sel(term=term, side=list(_GROUPS), statistic="estimate").to_numpy()
+        widths = terms.sel(term=term, side=GROUPS, statistic="estimate").to_numpy()
         # A negative term is a thin bar that leads back, so that the stack still ends at the loss.
         heights = np.where(widths < 0, 0.14, 0.34).ravel()
         bars.barh(places.ravel(), widths.ravel(), heights, ends.ravel(), color=_TERM_COLOURS[term], label=words)
         ends = ends + widths
-    _whiskers(bars, terms.sel(term="loss", side=list(_GROUPS)), places.ravel(), color="black", marker="|", label="loss")
-    bars.set_yticks(places.ravel(), [f"{plain(model)}, {group}" for model in models for group in _GROUPS])
+    _whiskers(bars, terms.sel(term="loss", side=GROUPS), places.ravel(), color="black", marker="|", label="loss")
+    bars.set_yticks(places.ravel(), [f"{plain(model)}, {group}" for model in models for group in GROUPS])
     bars.set(xlabel=measure, xlim=(0, None))
     for position, term in enumerate(["loss", *stack]):
         lines = np.arange(len(models)) + dodge(position, len(stack) + 1)
@@ -56,7 +56,7 @@ def learning_curves(one: xr.Dataset, measure: str) -> Figure:
         ax.remove()
     for ax, model in zip(panels, models, strict=False):
         points = one["curve_loss"].sel(model=model).dropna("share", how="all")
-        for position, group in enumerate(_GROUPS):
+        for position, group in enumerate(GROUPS):
             estimate, _, low, high = points.sel(side=group).to_numpy().T
             style = look(position) | {"label": group if ax is panels[0] else None}
             ax.errorbar(points["share"] * pool, estimate, [estimate - low, high - estimate], linestyle="", **style)
@@ -101,7 +101,7 @@ def inflation(one: xr.Dataset, model: str) -> Figure:
     ]
     figure = new_figure(1 + 0.24 * len(names), PAGE_WIDTH)
     for ax, (term, words) in zip(figure.subplots(1, 3, sharex=True, sharey=True), terms.items(), strict=True):
-        for position, group in enumerate(_GROUPS):
+        for position, group in enumerate(GROUPS):
             style = look(position) | {"label": group if term == "loss" else None}
             _whiskers(ax, changes.sel(term=term, side=group), np.arange(len(names)) + dodge(position, 2), **style)
         ax.axvline(0, color=GREY, linewidth=0.6)

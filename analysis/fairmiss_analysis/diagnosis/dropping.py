@@ -6,11 +6,10 @@ from typing import Any
 import pandas as pd
 import xarray as xr
 
-from fairmiss_analysis.cubes import CubeError
-from fairmiss_analysis.inference import holm
+from fairmiss_analysis.cubes import PARITY, CubeError
+from fairmiss_analysis.inference import ALPHA, holm
 from fairmiss_analysis.paired import seed_intervals
 
-GAP = "statistical_parity_difference"
 #: The mechanism's name for the holes that a table came with.
 OWN_HOLES = "as it came"
 _CASE = ["dataset", "mechanism", "rate", "model"]
@@ -36,7 +35,7 @@ def dropping_effects(results: xr.Dataset, inference: str = "population") -> pd.D
     parts, cases = [], cases_of(results)
     own = [case["dataset"] for case in cases if case["mechanism"] == OWN_HOLES]
     added = results.sel(rate=results["rate"] > 0, mechanism=results["mechanism"] != "none")
-    for metric in ("accuracy", GAP):
+    for metric in ("accuracy", PARITY):
         baseline = results[f"baseline_{metric}"]
         training = {"accuracy": [added["train_accuracy"], results["baseline_train_accuracy"].sel(dataset=own)]}.get(
             metric, [None] * 2
@@ -61,7 +60,7 @@ def dropping_effects(results: xr.Dataset, inference: str = "population") -> pd.D
     is_test = table["quantity"].isin(["harm", "mismeasurement"])
     table["p_value"] = table["p_value"].where(is_test)
     first = [*_CASE, "metric", "quantity"]
-    return table[first + [name for name in table if name not in first]].assign(clear=holm(table["p_value"]) < 0.05)
+    return table[first + [name for name in table if name not in first]].assign(clear=holm(table["p_value"]) < ALPHA)
 
 
 def _quantities(values: xr.DataArray, trained: xr.DataArray | None, reference: xr.DataArray) -> dict[str, xr.DataArray]:

@@ -5,7 +5,8 @@ from typing import Any
 
 import pandas as pd
 
-from fairmiss_analysis.diagnosis.dropping import GAP, OWN_HOLES
+from fairmiss_analysis.cubes import PARITY
+from fairmiss_analysis.diagnosis.dropping import OWN_HOLES
 from fairmiss_analysis.inference import holm
 from fairmiss_analysis.reporting.formatting import fixed, listed, p_value, percent, signed
 
@@ -80,11 +81,11 @@ def verdict(rows: pd.DataFrame) -> str:
         )
     else:
         sentences.append(f"No mismeasurement of it is shown: {measured}, a difference of {_change(error)}.")
-    gap, misread = by_name[GAP, "harm"], by_name[GAP, "mismeasurement"]
+    gap, misread = by_name[PARITY, "harm"], by_name[PARITY, "mismeasurement"]
     if not math.isnan(gap.ci_low):
         change = f"Dropping changes the parity gap by {_change(gap)}"
         change = change if gap.clear else f"No change in the parity gap is established: {_change(gap)}"
-        sentences.append(f"{change}. It is {signed(by_name[GAP, 'all rows'].estimate)} on all rows.")
+        sentences.append(f"{change}. It is {signed(by_name[PARITY, 'all rows'].estimate)} on all rows.")
     if misread.clear:
         sentences.append(f"Complete cases misstate it by {_change(misread)}.")
     return " ".join(sentences)

@@ -1,6 +1,5 @@
 """The diagnosis's page, tables and figures, and its summary for the terminal."""
 
-import json
 import textwrap
 from pathlib import Path
 from typing import Any
@@ -8,8 +7,8 @@ from typing import Any
 import pandas as pd
 import xarray as xr
 
-from fairmiss_analysis.cubes import FAILED, PENDING
-from fairmiss_analysis.diagnosis.dropping import GAP, OWN_HOLES, cases_of, dropping_effects
+from fairmiss_analysis.cubes import FAILED, PARITY, PENDING, attribute
+from fairmiss_analysis.diagnosis.dropping import OWN_HOLES, cases_of, dropping_effects
 from fairmiss_analysis.diagnosis.findings import NOT_RULED_OUT, predictors_of, randomness, rows_lost, title_of, verdict
 from fairmiss_analysis.reporting.folder import ReportFolder
 from fairmiss_analysis.reporting.formatting import fixed, percent
@@ -26,7 +25,7 @@ def write_report(results: xr.Dataset, path: Path) -> Path:
         effects,
         "What dropping incomplete rows does, with 95% intervals for the population.",
         effects[[*_LABELS, "model", "metric", "quantity", "estimate", "ci_low", "ci_high"]].replace(
-            {"metric": {GAP: "parity gap"}}
+            {"metric": {PARITY: "parity gap"}}
         ),
     )
     for name, caption in {
@@ -40,7 +39,7 @@ def write_report(results: xr.Dataset, path: Path) -> Path:
         table = pd.concat([part for part in parts if len(part)] or parts[:1], ignore_index=True)
         folder.table(f"diagnosis_{name}", table[[*_LABELS, *table.columns[: -len(_LABELS)]]], caption)
     _draw(folder, cases[:_MOST_DRAWN_CASES])
-    attributes = {name: json.loads(results.attrs[name]) for name in ("datasets", "failures", "warnings", "versions")}
+    attributes = {name: attribute(results, name) for name in ("datasets", "failures", "warnings", "versions")}
     return folder.page(
         "diagnosis.html",
         "diagnosis/page.html",

@@ -9,12 +9,13 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 
+from fairmiss_analysis.cubes import attribute
 from fairmiss_analysis.ensembles import guiding, layouts
 from fairmiss_analysis.ensembles.claims import findings, levels_by_ensemble
 from fairmiss_analysis.ensembles.estimates import checked
 from fairmiss_analysis.ensembles.guiding import GOALS, datasets_by_quadrant, guidance
 from fairmiss_analysis.ensembles.scaling import describe_setups, scaled, scaled_means
-from fairmiss_analysis.ensembles.wording import attribute, cautions, describe_setup, finding_sentences, lacks_scores
+from fairmiss_analysis.ensembles.wording import cautions, describe_setup, finding_sentences, lacks_scores
 from fairmiss_analysis.inference import INFERENCES
 from fairmiss_analysis.reporting.folder import ReportFolder
 from fairmiss_analysis.reporting.formatting import counted, with_interval

@@ -1,6 +1,5 @@
 """What a reader of a search should know first. The page and the terminal say it in the same words."""
 
-import json
 import tomllib
 from typing import Any
 
@@ -95,7 +94,3 @@ def lacks_scores(setup: Any, snippet: str) -> bool:
     (table,) = tomllib.loads(snippet).get("model", {"": {}}).values()
     is_bare_tree = table.get("use") == "tree" and not table.get("params")
     return is_bare_tree and setup.level == "estimator" and "reject_option" in str(table.get("mitigator"))
-
-
-def attribute(results: xr.Dataset, name: str) -> Any:
-    return json.loads(results.attrs[name])

@@ -60,6 +60,9 @@ class ReportFolder:
 
     def save_figure(self, name: str, figure: "Figure") -> None:
         """Write `figures/<name>.pdf` and `.png`. Call it within `paper_style`, in which the figure was drawn."""
+        # For one ligature, like ff, matplotlib 3.11 embeds a second font, which takes longer than drawing does.
+        for text in figure.findobj(lambda artist: hasattr(artist, "set_fontfeatures")):
+            text.set(fontfeatures=["-liga"])
         # Left to itself, savefig would lay out and draw the figure once more for each file.
         if engine := figure.get_layout_engine():
             figure.set_dpi(DOTS_AN_INCH)  # At a screen's resolution, text measures too narrow.

@@ -1,6 +1,5 @@
 """A grid's cube as a report sees it: the headline metric, the part in focus, and the statistics that all share."""
 
-import json
 from functools import cached_property
 from typing import Any
 
@@ -17,6 +16,7 @@ from fairmiss_analysis.cubes import (
     PARITY,
     RATIOS,
     CubeError,
+    attribute,
     check_format,
     difference,
     is_gap,
@@ -70,9 +70,7 @@ class Overview:
         return self.cube[dimension].values.tolist()
 
     def attribute(self, name: str) -> Any:
-        if name not in self.cube.attrs:
-            raise CubeError(f'A report needs the attribute "{name}". Copy the whole cube\'s attrs to this slice.')
-        return json.loads(self.cube.attrs[name])
+        return attribute(self.cube, name)
 
     @cached_property
     def metrics(self) -> list[str]:

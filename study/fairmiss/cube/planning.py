@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import dataclass, field
+from itertools import product
 from os import PathLike
 from statistics import fmean
 
@@ -26,8 +27,8 @@ _PILOT_SECONDS = 8
 _FEWEST_ROWS, _GROWTH = 500, 4
 # Beyond the study itself: the libraries of the report, and the copies of the cube that writing and analysing make.
 _REPORT_MEGABYTES, _CUBE_COPIES = 120, 2
-#: The built-in imputers and models that compare each row with most of the others.
-_QUADRATIC = ("knn", "svm")
+#: For each `growth` of a built-in method: how many times as long ten times the rows can take.
+_TENFOLD = {"square": "a hundred", "sorting": "twenty"}
 
 #: For each size of sample, in order, what a cell's fit took.
 _Trials = dict[Cell, list[tuple[int, Record]]]
@@ -50,11 +51,12 @@ class Plan:
     def __str__(self) -> str:
         total = sum(self.hours_by_model.values()) or 1
         shares = ", ".join(f"{model} {hours / total:.0%}" for model, hours in self.hours_by_model.items())
+        in_short = f"{spell_duration(3600 * self.hours)} ({self.hours:.2f} hours)"
+        duration = in_short if self.hours < 1.5 else f"{self.hours:,.1f} hours"
         return "\n".join(
             [
                 f"Fits:        {self.fits:,}, baselines included",
-                f"Time:        {self.hours:.2g} hours ({spell_duration(3600 * self.hours)}) on {self.jobs} "
-                f"core{'s' * (self.jobs > 1)}; by model: {shares}",
+                f"Time:        {duration} on {self.jobs} core{'s' * (self.jobs > 1)}; by model: {shares}",
                 f"Peak memory: {self.peak_megabytes:,.0f} MB, of which {self.worker_megabytes:,.0f} MB for each worker",
                 f"Cube:        {self.cube_megabytes:,.1f} MB",
                 *self.notes,
@@ -99,20 +101,22 @@ def plan(study: Study | str | PathLike[str], jobs: int | None = None) -> Plan:
         peak_megabytes=peak_megabytes() + max(min(jobs, fits) * worker_megabytes, at_the_end),
         cube_megabytes=cube_megabytes,
         hours_by_model={model: hours[model] for model in agenda.models},
-        notes=[*notes.values(), *_warn_of_squares(study)],
+        notes=[*notes.values(), *_warn_of_growth(study)],
     )
 
 
-def _warn_of_squares(study: Study) -> Iterator[str]:
+def _warn_of_growth(study: Study) -> Iterator[str]:
     """A pilot on a small table cannot show this, and the user may plan on a sample."""
-    for kind, methods in (("imputer", study.imputers), ("model", study.models)):
-        if names := [name for name, method in methods.items() if _is_quadratic(method)]:
+    for (growth, times), kind in product(_TENFOLD.items(), ("imputer", "model")):
+        if names := [name for name, method in getattr(study, f"{kind}s").items() if _growth_of(method) == growth]:
             which = f"the {kind}{'s' * (len(names) > 1)} {listed(names)}"
-            yield f"Ten times the rows can take a hundred times as long with {which}."
+            yield f"Ten times the rows can take {times} times as long with {which}."
 
 
-def _is_quadratic(method: Method) -> bool:
-    return str(method.use) in _QUADRATIC or any(map(_is_quadratic, getattr(method, "parts", [])))
+def _growth_of(method: Method) -> str | None:
+    """That of its steepest part."""
+    growths = [part.built_in.growth for part in method.pieces if part.built_in]
+    return next((each for each in _TENFOLD if each in growths), None)
 
 
 def _pilot_tasks(study: Study, agenda: Agenda) -> list[list[Cell]]:

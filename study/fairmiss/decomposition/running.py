@@ -1,7 +1,6 @@
 """The command `decompose`: its refits as a kind of study for the shared runner."""
 
 import logging
-from dataclasses import fields
 from os import PathLike
 from typing import Unpack, cast
 
@@ -50,9 +49,8 @@ class Decomposition(Kind):
             study = study.with_tables(split=Split(test_size=1 / study.split.folds))
         study = _with_pooled_twins(study)
         loaded = load_workload(study, allow_numeric_labels=True)
-        shared = {field.name: getattr(loaded, field.name) for field in fields(loaded)}
         groups = {name: spec.group for name, spec in study.datasets.items()}
-        workload = RefitWorkload(**shared, options=study.decompose, group_columns=groups)
+        workload = RefitWorkload(**vars(loaded), options=study.decompose, group_columns=groups)
         _check(study, workload)
         definitions = define(study, workload)
         for name in workload.datasets:

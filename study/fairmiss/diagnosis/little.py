@@ -16,10 +16,12 @@ class LittlesTest(NamedTuple):
     p_value: float
 
 
-class _Pattern(NamedTuple):
+class _Patterns(NamedTuple):
+    """Along a first axis, the patterns that have the same number of holes. Means and scatter are 0 at the holes."""
+
     is_seen: np.ndarray
-    rows: int
-    #: Of the columns that are seen.
+    unseen: np.ndarray
+    rows: np.ndarray
     means: np.ndarray
     scatter: np.ndarray
 
@@ -29,47 +31,53 @@ def littles_test(table: np.ndarray) -> LittlesTest:
     from the overall means, which EM estimates under a normal model, and is chi-squared in large samples.
     """
     table = (table - np.nanmean(table, axis=0)) / np.nanstd(table, axis=0)
-    is_seen = ~np.isnan(table)
-    kinds, codes = np.unique(is_seen, axis=0, return_inverse=True)
-    patterns = []
-    for kind, rows in zip(
-        kinds, np.split(np.argsort(codes.ravel()), np.cumsum(np.bincount(codes.ravel()))[:-1]), strict=True
-    ):
-        seen = table[np.ix_(rows, kind)]
-        centred = seen - seen.mean(axis=0)
-        patterns.append(_Pattern(kind, len(rows), seen.mean(axis=0), centred.T @ centred))
-    patterns = [each for each in patterns if each.is_seen.any()]
-    means, covariance = _estimate(patterns, table.shape[1])
+    batches = _find_patterns(table[~np.isnan(table).all(axis=1)])
+    means, covariance = _estimate(batches, table.shape[1])
 
     statistic, freedom = 0.0, -np.linalg.matrix_rank(covariance, _SINGULAR, hermitian=True)
-    for each in patterns:
-        variances, axes = np.linalg.eigh(covariance[np.ix_(each.is_seen, each.is_seen)])
-        is_real = variances > _SINGULAR
-        statistic += each.rows * np.sum(
-            ((each.means - means[each.is_seen]) @ axes[:, is_real]) ** 2 / variances[is_real]
-        )
+    for batch in batches:
+        seen = np.nonzero(batch.is_seen)[1].reshape(len(batch.rows), -1)
+        variances, axes = np.linalg.eigh(covariance[seen[:, :, None], seen[:, None]])
+        gaps, is_real = np.take_along_axis(batch.means - means, seen, 1), variances > _SINGULAR
+        statistic += batch.rows @ ((gaps[:, None] @ axes)[:, 0] ** 2 / np.where(is_real, variances, np.inf)).sum(axis=1)
         freedom += is_real.sum()
     return LittlesTest(float(statistic), int(freedom), float(chdtrc(freedom, statistic)) if freedom > 0 else np.nan)
 
 
-def _estimate(patterns: list[_Pattern], width: int) -> tuple[np.ndarray, np.ndarray]:
+def _find_patterns(table: np.ndarray) -> list[_Patterns]:
+    packed = np.ascontiguousarray(np.packbits(np.isnan(table), axis=1))
+    _, firsts, codes, rows = np.unique(packed.view(f"V{packed.shape[1]}").ravel(), True, True, True)
+    members = np.split(np.nan_to_num(table)[np.argsort(codes)], np.cumsum(rows)[:-1])
+    is_hole, batches = np.isnan(table[firsts]), []
+    for holes in np.unique(is_hole.sum(axis=1)):
+        chosen = np.flatnonzero(is_hole.sum(axis=1) == holes)
+        means = np.array([members[each].mean(axis=0) for each in chosen])
+        centred = (members[each] - mean for each, mean in zip(chosen, means, strict=True))
+        unseen = np.nonzero(is_hole[chosen])[1].reshape(len(chosen), holes)
+        batches.append(_Patterns(~is_hole[chosen], unseen, rows[chosen], means, np.array([x.T @ x for x in centred])))
+    return batches
+
+
+def _estimate(batches: list[_Patterns], width: int) -> tuple[np.ndarray, np.ndarray]:
     """The maximum-likelihood means and covariance, by EM on each pattern's own means and scatter."""
-    means, covariance, rows = np.zeros(width), np.eye(width), sum(each.rows for each in patterns)
+    means, covariance, total = np.zeros(width), np.eye(width), sum(each.rows.sum() for each in batches)
+    seen_scatter = np.sum([each.scatter.sum(axis=0) for each in batches], axis=0)
     for _ in range(_MOST_ROUNDS):
         # From the precision matrix, a pattern needs the inverse of a block only as large as its holes are many.
         precision = np.linalg.inv(covariance + _SINGULAR / 100 * np.eye(width))
-        sums, products = np.zeros(width), np.zeros((width, width))
-        for each in patterns:
-            unseen = np.flatnonzero(~each.is_seen)
-            residual = np.linalg.inv(precision[unseen][:, unseen])
-            to_all = np.eye(width)[:, each.is_seen]
-            to_all[unseen] = -residual @ precision[unseen][:, each.is_seen]
-            expected = means + to_all @ (each.means - means[each.is_seen])
-            sums += each.rows * expected
-            products += each.rows * np.outer(expected, expected) + to_all @ each.scatter @ to_all.T
-            products[unseen[:, None], unseen] += each.rows * residual
-        before, means = covariance, sums / rows
-        covariance = products / rows - np.outer(means, means)
+        sums, products = np.zeros(width), seen_scatter.copy()
+        for is_seen, unseen, rows, own_means, scatter in batches:
+            residual = np.linalg.inv(precision[unseen[:, :, None], unseen[:, None]])
+            slopes, to_holes = -residual @ (precision[unseen] * is_seen[:, None]), np.eye(width)[unseen]
+            gaps = (own_means - means) * is_seen
+            expected = means + gaps + (gaps[:, None] @ slopes.mT @ to_holes)[:, 0]
+            with_seen = slopes @ scatter
+            with_holes = (with_seen @ slopes.mT + rows[:, None, None] * residual) @ to_holes
+            half = to_holes.reshape(-1, width).T @ (with_seen + with_holes / 2).reshape(-1, width)
+            sums += rows @ expected
+            products += (rows * expected.T) @ expected + half + half.T
+        before, means = covariance, sums / total
+        covariance = products / total - np.outer(means, means)
         if np.abs(covariance - before).max() < _TOLERANCE:
             break
     return means, covariance

@@ -51,7 +51,7 @@ class Donors:
 
     def __init__(self, predictions: np.ndarray, values: np.ndarray) -> None:
         predictions = predictions.astype(np.float32)  # So that rounding does not part the rows that are alike.
-        order = np.lexsort(predictions.T) if predictions.shape[1] > 1 else np.argsort(predictions[:, 0], kind="stable")
+        order = np.lexsort(predictions.T) if predictions.shape[1] > 1 else _stable_order(predictions[:, 0])
         predictions, self._values = predictions[order], values[order]
         self._starts = np.flatnonzero(np.append(True, (predictions[1:] != predictions[:-1]).any(axis=1)))
         self._counts = np.diff(self._starts, append=len(values))
@@ -70,6 +70,14 @@ class Donors:
         if self._tree is not None:
             return self._tree.query(predictions, range(1, count + 1), eps=_SLACK)[1]
         line, width = self._points[:, 0], min(2 * count, len(self._points))
-        firsts = np.clip(np.searchsorted(line, predictions[:, 0]) - count, 0, len(line) - width)[:, None]
+        order, places = np.argsort(predictions[:, 0]), np.empty(len(predictions), int)
+        places[order] = np.searchsorted(line, predictions[order, 0])  # Searches in order are several times quicker.
+        firsts = np.clip(places - count, 0, len(line) - width)[:, None]
         distances = abs(line[firsts + np.arange(width)] - predictions)
         return firsts + np.argsort(distances, axis=1, kind="stable")[:, :count]
+
+
+def _stable_order(values: np.ndarray) -> np.ndarray:
+    """Of float32 values. NumPy sorts integers by vectors, so each value's bits go above its place in one of those."""
+    bits = (values + np.float32(0)).view(np.int32).astype(np.int64)
+    return np.sort((bits ^ (bits >> 32 & 0x7FFFFFFF)) << 32 | np.arange(len(values))) & 0xFFFFFFFF

@@ -11,7 +11,7 @@ from sklearn.utils import gen_batches
 from fairmiss.models.shortcuts import is_plain_fit, learn_classes
 
 BUILT_IN = {"logistic": {"class": "Logistic", "defaults": {"max_iter": 1000}, "sparse": True}}
-_UNDERSTOOD = {"C", "max_iter", "tol", "random_state"}
+_UNDERSTOOD = {"max_iter", "tol", "random_state"}
 #: A block of this many cells is still in the cache when its gradient is taken.
 _BLOCK = 64_000
 
@@ -21,9 +21,11 @@ class Logistic(LogisticRegression):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         self._validate_params()
-        if is_plain_fit(self, _UNDERSTOOD, X, y, sample_weight, takes_sparse=True) and X.dtype == float:
+        # From scikit-learn 1.10 on, the penalty is alpha, unless C is given.
+        name, penalty = ("alpha", self.alpha) if isinstance(self.C, str) else ("C", 1 / self.C)
+        if is_plain_fit(self, {name, *_UNDERSTOOD}, X, y, sample_weight, takes_sparse=True) and X.dtype == float:
             weights = np.ones(len(y)) if sample_weight is None else np.asarray(sample_weight, float)
-            loss = _Loss(X, learn_classes(self, X, y), weights, self.C)
+            loss = _Loss(X, learn_classes(self, X, y), weights, penalty)
             options = {"maxiter": self.max_iter, "maxls": 50, "gtol": self.tol, "ftol": 64 * np.finfo(float).eps}
             found = minimize(loss, np.zeros(X.shape[1] + 1), jac=True, method="L-BFGS-B", options=options)
             if found.success:
@@ -35,8 +37,8 @@ class Logistic(LogisticRegression):
 class _Loss:
     """The mean log loss with its ridge penalty, and the gradient. The intercept comes last."""
 
-    def __init__(self, X: Any, labels: np.ndarray, weights: np.ndarray, C: float) -> None:
-        self.penalty = 1 / (C * weights.sum())
+    def __init__(self, X: Any, labels: np.ndarray, weights: np.ndarray, penalty: float) -> None:
+        self.penalty = penalty / weights.sum()
         shares, signs = weights / weights.sum(), 1 - 2.0 * labels
         if sparse.issparse(X):
             self.blocks = [(X, X.T, signs, shares, signs * shares)]

@@ -11,10 +11,9 @@ from scipy import sparse
 from sklearn.utils.fixes import parse_version
 from sklearn.utils.validation import validate_data
 
+RELEASE = parse_version(sklearn.__version__).release
 #: Earlier releases bin, weigh and resample in other ways.
-IS_RECENT = parse_version(sklearn.__version__).release >= (1, 9)
-#: After holes in training, later releases' boosted trees send a few test rows another way than ours do.
-ROUTES_HOLES_AS_WE_DO = parse_version(sklearn.__version__).release[:2] == (1, 9)
+IS_RECENT = RELEASE >= (1, 9)
 
 
 class Compiled:

@@ -102,12 +102,17 @@ def _fit_and_count(
             each.matrices(model.allows_sparse)
         with metered() as usage:
             estimators = fit_each(model, cell.seed, completions)
-        is_right = predict(model, estimators, completions, on_train=True)[:, 0] == train.favorable
-        facts = {"train_rows": len(train.favorable), "train_accuracy": float(is_right.mean())}
+        facts: Record = {"train_rows": len(train.favorable)}
+        if workload.SCORES_TRAINING:
+            is_right = predict(model, estimators, completions, on_train=True)[:, 0] == train.favorable
+            facts["train_accuracy"] = float(is_right.mean())
         fits[cell.model] = _Fit(estimators, usage | facts)
     fit, subgroups = fits[cell.model], test.subgroups
-    predictions, tests = predict(model, fit.estimators, completions), {}
+    predictions, tests = predict(model, fit.estimators, completions), dict[str, Record]()
     for name, rows in holed.test_sets.items():
+        if twin := next((other for other in tests if np.array_equal(holed.test_sets[other], rows)), None):
+            tests[name] = tests[twin]
+            continue
         favorable, predicted = test.favorable[rows], predictions[rows]
         by_atom = confusion(favorable, predicted, subgroups.atoms[rows], subgroups.members.shape[1])
         tests[name] = count(favorable, test.privileged[rows], predicted) | {

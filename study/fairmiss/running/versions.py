@@ -12,7 +12,7 @@ _LIBRARIES = ("fairmiss", "numpy", "scipy", "pandas", "scikit-learn", "numba")
 def library_versions(workload: Workload) -> dict[str, str]:
     """The versions of what can change the numbers."""
     names = set(_LIBRARIES)
-    for method in [*workload.imputers.values(), *workload.models.values()]:
+    for method in [each for whole in [*workload.imputers.values(), *workload.models.values()] for each in whole.pieces]:
         if method.params.get("engine") == "tensorflow":
             names |= {"aif360", "tensorflow"}
         if not method.built_in:

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
@@ -52,6 +52,9 @@ class Task(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Workload:
+    #: Whether a fit also predicts its training rows, which can take longer than all the rest.
+    SCORES_TRAINING: ClassVar[bool] = True
+
     datasets: dict[str, Dataset]
     #: By dataset, then by mechanism.
     plans: dict[str, dict[str, HolePlan]]

@@ -14,7 +14,7 @@ from fairmiss.running.definitions import describe_change
 from fairmiss.running.journal import Journal
 from fairmiss.running.kinds import Files, Kind, Step
 from fairmiss.running.runner import Options, conduct
-from fairmiss.running.workload import load_workload
+from fairmiss.running.workload import Workload, load_workload
 from fairmiss.search.assembly import assemble
 from fairmiss.search.sampling import capped
 from fairmiss.search.scores import Outcome, judge, read_scores
@@ -23,6 +23,10 @@ from fairmiss.spec.imputers import IMPUTERS
 from fairmiss.spec.study import Study
 
 log = logging.getLogger("fairmiss")
+
+
+class _Testing(Workload):
+    SCORES_TRAINING = False
 
 
 class Search(Kind):
@@ -41,7 +45,7 @@ class Search(Kind):
                 datasets[name] = capped(dataset, study.ensembles.max_rows)
         problems.raise_any()
         _introduce(space)
-        return Step.of(grid, replace(workload, datasets=datasets))
+        return Step.of(grid, replace(_Testing(**vars(workload)), datasets=datasets))
 
     def next_step(self, steps: list[Step], journal: Journal) -> Step | None:
         if len(steps) > 1:

@@ -25,6 +25,11 @@ class Method(Section):
         return self.BUILT_IN.get(self.use) if isinstance(self.use, str) else None
 
     @property
+    def pieces(self) -> list["Method"]:
+        """All within it that has a `use`."""
+        return [self]
+
+    @property
     def all_params(self) -> dict[str, Any]:
         return (self.built_in.defaults if self.built_in else {}) | self.params
 

@@ -85,10 +85,14 @@ class Model(Method):
         return [*(self.members or []), *([self.final] if self.final else [])]
 
     @property
+    def pieces(self) -> list[Method]:
+        own = [each for each in (self, self.mitigator) if each and each.use is not None]
+        return [*own, *(each for part in self.parts for each in part.pieces)]
+
+    @property
     def is_built_in(self) -> bool:
         """Whether none of it is code from elsewhere."""
-        methods = [*([] if self.members else [self]), *([self.mitigator] if self.mitigator else [])]
-        return all(method.built_in for method in methods) and all(part.is_built_in for part in self.parts)
+        return all(each.built_in for each in self.pieces)
 
     @property
     def is_mitigated(self) -> bool:

@@ -34,7 +34,7 @@ def build(method: Method, seed: int) -> Any:
 def check(method: Method) -> None:
     """Raise a `StudyError` for whatever can be known to be wrong without data."""
     estimator = build(method, seed=0)
-    for part in _parts(method):
+    for part in method.pieces:
         _check_values(_build_alone(part, seed=0))
     if not isinstance(method, Model):
         if not hasattr(estimator, "transform"):
@@ -45,7 +45,7 @@ def check(method: Method) -> None:
     while method.ensemble and wrapped is not None:  # The ensemble may lie inside a mitigator.
         _check_values(wrapped)
         wrapped = getattr(wrapped, "estimator", None)
-    for part in _parts(method):
+    for part in method.pieces:
         alone = _build_alone(part, seed=0)
         if not hasattr(alone, "predict") or predicts_numbers(alone):
             raise StudyError(f"{type(alone).__name__} is not a classifier. Name one that is.")
@@ -57,17 +57,9 @@ def check(method: Method) -> None:
 def load(method: Method) -> None:
     """Import and compile what a fit will need."""
     build(method, seed=0)
-    for part in _parts(method):
+    for part in method.pieces:
         if part.built_in and hasattr(estimator := _build_alone(part, seed=0), "load_code"):
             estimator.load_code()
-
-
-def _parts(method: Method) -> list[Method]:
-    """All within it that has a `use`."""
-    if not isinstance(method, Model):
-        return [method]
-    own = [each for each in (method, method.mitigator) if each and each.use is not None]
-    return own + [each for part in method.parts for each in _parts(part)]
 
 
 def _assemble(model: Model, seed: int) -> Any:

@@ -54,8 +54,8 @@ def _has_no_header(columns: Columns) -> bool:
     """The first row is data if most of its cells are numbers, or come again in their own columns."""
     head = columns.frame.head(5000)
     is_data = [
-        bool(marks_that_fit(name)) or fold(name) in set(map(fold, head.iloc[:, place].unique()))
-        for place, name in enumerate(columns.names)
+        bool(marks_that_fit(name)) or (cells.dtype.kind not in "iuf" and fold(name) in map(fold, cells.unique()))
+        for name, (_, cells) in zip(columns.names, head.items(), strict=True)
         if name
     ]
     # pandas numbers the columns of an array from 0.

@@ -11,7 +11,7 @@ from sklearn.utils.validation import validate_data
 
 from fairmiss.models.boosted_trees.binning import find_cuts, to_bins
 from fairmiss.models.boosted_trees.growing import MOST_LEAVES, Grower, Limits, Tree, add_predictions
-from fairmiss.models.shortcuts import ROUTES_HOLES_AS_WE_DO, Compiled, is_plain_fit, learn_classes
+from fairmiss.models.shortcuts import RELEASE, Compiled, is_plain_fit, learn_classes
 
 BUILT_IN = {"boosted_trees": {"class": "BoostedTrees"}}
 _UNDERSTOOD = {
@@ -30,7 +30,7 @@ class BoostedTrees(Compiled, HistGradientBoostingClassifier):
         self._validate_params()
         self.trees_ = None
         is_usual = (self.max_leaf_nodes or np.inf) <= MOST_LEAVES and self.validation_fraction
-        if not (is_usual and is_plain_fit(self, _UNDERSTOOD, X, y, sample_weight, takes_holes=ROUTES_HOLES_AS_WE_DO)):
+        if not (is_usual and is_plain_fit(self, _UNDERSTOOD, X, y, sample_weight, takes_holes=True)):
             return super().fit(X, y, sample_weight)
         X, labels = X.astype(float, copy=False), learn_classes(self, X, y)
         weights = np.ones(len(X)) if sample_weight is None else np.array(sample_weight, float)
@@ -68,7 +68,13 @@ class BoostedTrees(Compiled, HistGradientBoostingClassifier):
 
     def _boost(self, bins: np.ndarray, labels: np.ndarray, weights: np.ndarray, rows: int) -> list[Tree]:
         """Trees are grown on the first `rows`, and stop when the loss of any others has not fallen for a while."""
-        limits = Limits(self.max_leaf_nodes, self.max_depth or -1, self.min_samples_leaf, float(self.l2_regularization))
+        limits = Limits(
+            self.max_leaf_nodes,
+            self.max_depth or -1,
+            self.min_samples_leaf,
+            float(self.l2_regularization),
+            RELEASE >= (1, 10),
+        )
         grower = Grower.of(np.ascontiguousarray(bins[:, :rows]), np.isfinite(self.cuts_).sum(axis=1) + 1, limits)
         margin = 10 * np.finfo(float).eps
         self.intercept_ = logit(np.clip(np.average(labels[:rows], weights=weights[:rows]), margin, 1 - margin))

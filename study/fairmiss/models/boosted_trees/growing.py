@@ -32,6 +32,8 @@ class Limits(NamedTuple):
     depth: int
     rows_in_leaf: int
     penalty: float
+    #: The order in which splits with the holes on the left are tried, which settles ties.
+    holes_left_ascends: bool
 
 
 class Tree(NamedTuple):
@@ -103,8 +105,19 @@ def _find_split(leaf: Any, block: int, grower: Grower) -> None:
             count += own[place * np.uint64(WIDTH) + np.uint64(COUNT)]
             gradients[split], hessians[split], counts[split] = gradient, hessian, count
             split += np.uint64(1)
+        if not has_holes[column]:
+            continue
+        if limits.holes_left_ascends:
+            gradient, hessian, count = own[GRADIENT - WIDTH], own[HESSIAN - WIDTH], own[COUNT - WIDTH]
+            for place in range(0, len(own) - 2 * WIDTH, WIDTH):
+                gradient += own[place + GRADIENT]
+                hessian += own[place + HESSIAN]
+                count += own[place + COUNT]
+                gradients[split], hessians[split], counts[split] = gradient, hessian, count
+                split += np.uint64(1)
+            continue
         gradient = hessian = count = 0.0
-        for place in range(len(own) - 2 * WIDTH if has_holes[column] else 0, 0, -WIDTH):
+        for place in range(len(own) - 2 * WIDTH, 0, -WIDTH):
             gradient += own[place + GRADIENT]
             hessian += own[place + HESSIAN]
             count += own[place + COUNT]
@@ -187,7 +200,8 @@ def _grow(grower: Grower, gradient: float, hessian: float, splits: np.ndarray) -
             histograms.has_holes[left.column],
         )
         split.leaf, split.column, split.holes_go_left = number, histograms.columns[left.column], left.place >= size
-        split.last_bin = 2 * size - 3 - left.place if split.holes_go_left else left.place
+        with_holes_left = left.place - size if grower.limits.holes_left_ascends else 2 * size - 3 - left.place
+        split.last_bin = with_holes_left if split.holes_go_left else left.place
         rows = grower.rows[0][left.start : left.end]
         on_left = _partition(rows, grower.rows[1], grower.bins[split.column], split)
         split.holes_go_left = split.holes_go_left if has_holes else 2 * on_left > len(rows)
