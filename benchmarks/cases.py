@@ -245,7 +245,7 @@ def amputing(given):
 
 
 def all_cases():
-    whole = partial(Case, warmed=(), start_up=10)
+    whole = partial(Case, warmed=(), start_up=5)
     fixed = partial(whole, has_shapes=False, has_rows=False)
     cases = {
         ("command", "help"): fixed(lambda given: process(*FAIRMISS, "--help")),
@@ -274,7 +274,9 @@ def all_cases():
             peer = peer_cases.ANALYSES.get(name, ())
             cases["analysis", name] = Case(partial(analysing, name), *peer, has_shapes=False)
     for kind, names in (("imputer", IMPUTERS), ("model", [*MODELS, *ENSEMBLES, *MITIGATORS])):
-        cases |= {("study", f"{kind}.{name}"): whole(partial(one_cell, kind=kind, name=name)) for name in names}
+        # The command line adds only the same start-up, reading and report to each, so one shape will do.
+        for name in names:
+            cases["study", f"{kind}.{name}"] = whole(partial(one_cell, kind=kind, name=name), has_shapes=False)
     return cases
 
 

@@ -3,13 +3,14 @@
 Each timing has a process of its own, one core and a time limit. It leaves out making the input and, but for commands,
 imports and compiling. Memory is what the work added, worker processes included. For an analysis function, rows are the
 cube's cells. The worst ratios come first, then the slowest with no peer. Growth past twelvefold is in bold.
+A last table, `night`, ranks the stages of a typical grid by their share of its time.
 
     python benchmarks/everything.py --quick
     python benchmarks/everything.py --only imputer,boosted_trees --shapes wide --rows 3000,30000
 
-`--only` and `--skip` take kinds and names; `--list` shows them. Without them, and without `--quick`, it takes hours.
-Peers are timed from `--peers_from` rows. `--clock processor` suits a busy machine. `--peer` is the interpreter for
-AIF360, as in mitigators.py.
+`--only` and `--skip` take kinds and names; `--list` shows them. In full it takes about 90 minutes, which `--jobs`
+divides. Peers are timed from `--peers_from` rows. `--clock processor` suits a busy machine. `--peer` is the interpreter
+for AIF360, as in mitigators.py.
 """
 
 import math
@@ -17,8 +18,10 @@ import multiprocessing
 import os
 import sys
 import tempfile
+import threading
 import time
 import warnings
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from itertools import pairwise
 from pathlib import Path
@@ -33,8 +36,9 @@ from bench import arguments
 from cases import CASES, Input
 from fairmiss.running.metering import metered
 from generated import SHAPES
+from night import print_shares
 
-FULL = {"rows": "1000,30000,300000", "shapes": ",".join(SHAPES), "limit": 60.0, "skip": "", "peers_from": 0}
+FULL = {"rows": "1000,30000,300000", "shapes": ",".join(SHAPES), "limit": 15.0, "skip": "", "peers_from": 0}
 QUICK = {"rows": "1000,10000", "shapes": "narrow", "limit": 5.0, "skip": "study,python,demo", "peers_from": 10_000}
 WARM_UP_ROWS, MOST_GROWTH = 300, 12
 #: Below these, noise would decide a growth.
@@ -48,7 +52,9 @@ class Timing(NamedTuple):
     trouble: str = ""
 
     def __str__(self):
-        return {"": f"{self.seconds:.3g}", "over the limit": f"over {self.seconds:g}"}.get(self.trouble, "fails")
+        return {"": f"{self.seconds:.3g}", "over the limit": f"over {self.seconds:g}", "not tried": "not tried"}.get(
+            self.trouble, "fails"
+        )
 
 
 def read(clock, process):
@@ -114,33 +120,44 @@ def timed(context, key, side, given, clock):
         child.join()
 
 
-def time_all(options, sizes, folder):
-    """By case and shape, then by rows: our timing, and the peer's or None."""
+def time_case(context, options, sizes, folder, key):
+    """By shape, then by rows: our timing, and the peer's or None."""
+    case, shapes, results = CASES[key], options.shapes.split(","), {}
+    (folder := folder / str(threading.get_ident())).mkdir(exist_ok=True)
+    for shape in shapes if case.has_shapes else shapes[:1]:
+        pair = [None, None]
+        for rows in sizes if case.has_rows else [0]:
+            given = Input(shape, rows, folder, options.limit, options.peer)
+            has_peer = case.has_peer(shape) and rows >= options.peers_from
+            for place, side in enumerate(["ours", "peer"] if has_peer else ["ours"]):
+                last = pair[place]
+                # More rows would only fail or overrun.
+                if last and last.seconds > options.limit / 4 + case.start_up and not last.trouble:
+                    pair[place] = Timing(math.nan, trouble="not tried")
+                elif not (last and last.trouble):
+                    pair[place] = timed(context, key, side, given, options.clock)
+            results.setdefault((key, shape if case.has_shapes else ""), {})[rows] = tuple(pair)
+            print(*key, shape, rows, *filter(None, pair), pair[0].trouble, file=sys.stderr, flush=True)
+    return results
+
+
+def time_all(options, sizes, folder, keys):
     has_server = "forkserver" in multiprocessing.get_all_start_methods()
     context = multiprocessing.get_context("forkserver" if has_server else "spawn")
     # Imports are then paid for once. The server does not inherit this script's folder as a place to import from.
     os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [str(Path(__file__).parent), os.getenv("PYTHONPATH")]))
     context.set_forkserver_preload(["cases"])
+    with ThreadPoolExecutor(options.jobs) as pool:
+        found = pool.map(lambda key: time_case(context, options, sizes, folder, key), keys)
+        return {place: timings for each in found for place, timings in each.items()}
+
+
+def chosen(options):
+    keys = [*CASES, ("night",)]
     only, skip = (set(filter(None, each.split(","))) for each in (options.only, options.skip))
-    if unknown := (only | skip) - {word for key in CASES for word in key}:
+    if unknown := (only | skip) - {word for key in keys for word in key}:
         raise SystemExit(f"There is no kind or name {', '.join(unknown)}. --list shows them.")
-    results = {}
-    for key, case in CASES.items():
-        if (only and not only & set(key)) or skip & set(key):
-            continue
-        shapes = options.shapes.split(",")
-        for shape in shapes if case.has_shapes else shapes[:1]:
-            pair = [None, None]
-            for rows in sizes if case.has_rows else [0]:
-                given = Input(shape, rows, folder, options.limit, options.peer)
-                for place, side in enumerate(
-                    ["ours", "peer"] if case.has_peer(shape) and rows >= options.peers_from else ["ours"]
-                ):
-                    if not (pair[place] and pair[place].trouble):  # More rows would only fail or overrun again.
-                        pair[place] = timed(context, key, side, given, options.clock)
-                results.setdefault((key, shape if case.has_shapes else ""), {})[rows] = tuple(pair)
-                print(*key, shape, rows, *filter(None, pair), pair[0].trouble, file=sys.stderr, flush=True)
-    return results
+    return [key for key in keys if (not only or only & set(key)) and not skip & set(key)]
 
 
 def ratio(ours, peer):
@@ -191,7 +208,7 @@ def print_tables(results, sizes):
         ]
         rows.append((rank, -last[0].seconds, cells))
         for side, each in zip(("fairmiss", "the peer"), last, strict=True):
-            if each and math.isnan(each.seconds):
+            if each and math.isnan(each.seconds) and each.trouble != "not tried":
                 failures.append(f"- {kind} {name} {shape}, {side}: {each.trouble}")
     header = ["kind", "name", "table", "peer", "worst ratio", *(f"{each:,} rows" for each in sizes)]
     header += ["MB", "the peer's", "time for 10x rows", "memory"]
@@ -206,11 +223,17 @@ def print_tables(results, sizes):
 if __name__ == "__main__":
     flags = {flag for flag in ("--quick", "--list") if flag in sys.argv}
     sys.argv = [each for each in sys.argv if each not in flags]
-    options = arguments(__doc__, **(QUICK if "--quick" in flags else FULL), only="", clock="wall", peer=sys.executable)
+    options = arguments(
+        __doc__, **(QUICK if "--quick" in flags else FULL), only="", jobs=1, clock="wall", peer=sys.executable
+    )
     if "--list" in flags:
         for kind in dict.fromkeys(kind for kind, _ in CASES):
             print(f"{kind}: {', '.join(name for own, name in CASES if own == kind)}")
     else:
         sizes = sorted(map(int, options.rows.split(",")))
         with tempfile.TemporaryDirectory() as scratch:
-            print_tables(time_all(options, sizes, Path(scratch)), sizes)
+            keys, folder = chosen(options), Path(scratch)
+            print_tables(time_all(options, sizes, folder, [key for key in keys if key in CASES]), sizes)
+            if ("night",) in keys:
+                rows = sizes[len(sizes) // 2]
+                print_shares([Input(shape, rows, folder, options.limit, "") for shape in options.shapes.split(",")])

@@ -6,7 +6,7 @@ import pandas as pd
 #: For each shape: its columns of numbers, the levels of each of its categories, and the columns that get holes.
 SHAPES = {
     "narrow": (20, [], ["x0", "x1"]),
-    "wide": (200, [], [f"x{column}" for column in range(10)]),
+    "wide": (200, [], [f"x{column}" for column in range(5)]),
     "levels": (4, [3, 12, 60, 400], ["x0", "c1", "c2"]),
 }
 

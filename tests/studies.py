@@ -1,5 +1,6 @@
 """A small table and its study file, which tests edit."""
 
+import re
 import shutil
 import subprocess
 import sys
@@ -9,6 +10,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+ROOT = Path(__file__).parents[1]
 COMMAND = [sys.executable, "-m", "fairmiss"]
 LOANS = """
 [grid]
@@ -49,6 +51,10 @@ def write_study(folder, *edits, extra="", frame=None):
     (folder / "loans.toml").write_text(text + extra, encoding="utf-8")
     shutil.copy(Path(__file__).with_name("odd_models.py"), folder)
     return folder / "loans.toml"
+
+
+def blocks(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text(encoding="utf-8"), re.DOTALL)
 
 
 def command(*arguments, **options):

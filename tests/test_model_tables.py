@@ -43,7 +43,7 @@ def outline(estimator):
         ({"use": "tree", "ensemble": "boosting", "mitigator": "lfr", "level": "ensemble"}, "LFR(Boosting(Tree))"),
         ({"use": "metafair", "ensemble": "bagging", "level": "estimator"}, "Bagging(MetaFair)"),
         ({"ensemble": "voting", "members": PAIR, "mitigator": "lfr"}, "Voting(LFR(Logistic), LFR(Tree))"),
-        ({"ensemble": "voting", "members": ["svm", GaussianNB()]}, "Voting(CalibratedCV(SVC), GaussianNB)"),
+        ({"ensemble": "voting", "members": ["svm", GaussianNB()]}, "Voting(CalibratedCV(SupportVectors), GaussianNB)"),
         (
             {"ensemble": "stacking", "members": PAIR, "passthrough": True, "final": "gerryfair"},
             "Stacking(Logistic, Tree, GerryFair)",

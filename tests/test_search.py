@@ -17,7 +17,7 @@ from fairmiss.running.journal import open_journal
 from fairmiss.search.running import Search
 from fairmiss_analysis.ensembles import guidance
 from processes import Diary, started
-from studies import command, loans, write_study
+from studies import blocks, command, loans, write_study
 
 ODD_NAME = "</script><b>$x$ & y"
 # Added to a study file for `run`. With so heavy a penalty, the prejudice remover gives every row one answer.
@@ -90,6 +90,15 @@ def test_each_trial_tests_every_row_once_in_folds_stratified_by_label_and_group(
     assert (abs(favourable - by_group.sum().to_numpy() / 2) <= 1).all()
     shares = by_group.mean()
     assert results["label_disparate_impact"].sel(dataset="loans") == pytest.approx(shares["female"] / shares["male"])
+
+
+def test_the_manuals_python_runs(results, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("outputs/search").mkdir(parents=True)
+    results.assign_coords(dataset=["compas", "titanic"]).to_netcdf("outputs/search/ensembles.nc")
+    names = {}
+    exec(*blocks("docs/ensembles.md", "python"), names)
+    assert names["results"].sizes == results.sizes
 
 
 def test_a_constant_candidate_has_perfect_parity_and_still_loses(results):

@@ -129,7 +129,7 @@ def test_several_mistakes_are_shown_at_once_with_status_2_and_no_traceback(study
 def test_wrongly_described_estimators_are_refused_before_any_fit(study_file, tmp_path):
     tables = {
         'use = "forest"\nparams = { max_dept = 3 }': 'no parameter "max_dept". Did you mean "max_depth"?',
-        'use = "logistic"\nparams = { C = -1 }': "The 'C' parameter of LogisticRegression must be",
+        'use = "logistic"\nparams = { C = -1 }': "The 'C' parameter of Logistic must be",
         'use = "adversarial"\nparams = { engine = "torch" }': "The 'engine' parameter",
         'use = "sklearn.ensemble.ExtraTreeClassifiers"': 'Did you mean "ExtraTreesClassifier"?',
         'use = "sklern.svm.SVC"': 'cannot import "sklern.svm"',

@@ -20,8 +20,9 @@ from fairmiss.estimators.delegating import (
     input_tags,
     takes_groups,
 )
-from fairmiss.estimators.grouped import GroupClassifier, Wrapper
+from fairmiss.estimators.grouped import GroupClassifier
 from fairmiss.estimators.rows import Rows
+from fairmiss.mitigators.base import Wrapper
 
 _NOT_GIVEN = -1
 

@@ -1,4 +1,4 @@
-"""What mitigators and ensembles share: checking input, and turning a score into probabilities and decisions."""
+"""A classifier that is told the groups: checking its input, and turning a score into probabilities and decisions."""
 
 import warnings
 from typing import Any, ClassVar, Self
@@ -9,9 +9,8 @@ from sklearn.metrics import accuracy_score
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import _check_sample_weight, check_is_fitted, validate_data
 
-from fairmiss.estimators.delegating import generator_from, input_tags
+from fairmiss.estimators.delegating import generator_from
 from fairmiss.estimators.rows import Rows, code_groups, find_groups, require_groups
-from fairmiss.models.logistic import Logistic
 
 
 class GroupEstimator(BaseEstimator):
@@ -99,20 +98,3 @@ class GroupClassifier(ClassifierMixin, GroupEstimator):
         tags.input_tags.allow_nan = self._takes_holes()
         tags.classifier_tags.multi_class = False
         return tags
-
-
-class Wrapper(GroupClassifier):
-    """A mitigator that acts before or after another classifier, by default a logistic regression."""
-
-    estimator: Any
-
-    def _inner(self) -> Any:
-        return Logistic(max_iter=1000) if self.estimator is None else self.estimator
-
-    def _takes_holes(self) -> bool:
-        return input_tags(self._inner()).allow_nan
-
-
-def ratio(numerator: Any, denominator: Any) -> np.ndarray:
-    """NaN where the denominator is empty."""
-    return numerator / np.where(denominator > 0, denominator, np.nan)

@@ -6,8 +6,8 @@ import numpy as np
 from sklearn.utils._param_validation import StrOptions
 
 from fairmiss.estimators.constraints import Constraints
-from fairmiss.estimators.grouped import ratio
 from fairmiss.estimators.rows import Rows
+from fairmiss.mitigators.base import ratio
 from fairmiss.mitigators.postprocessing import HOLDING_OUT, PostProcessor
 
 BUILT_IN = {

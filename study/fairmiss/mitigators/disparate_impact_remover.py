@@ -9,9 +9,9 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from fairmiss.estimators.constraints import SHARE, WRAPPING, Constraints
 from fairmiss.estimators.delegating import draw_seed, favorable_score, fit_copy
-from fairmiss.estimators.grouped import Wrapper, ratio
 from fairmiss.estimators.matrices import to_sparse
 from fairmiss.estimators.rows import Rows, require_groups
+from fairmiss.mitigators.base import Wrapper, ratio
 from fairmiss.mitigators.coins import row_keys, toss
 
 BUILT_IN = {

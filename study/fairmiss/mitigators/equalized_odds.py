@@ -6,8 +6,8 @@ from typing import Any, ClassVar
 import numpy as np
 
 from fairmiss.estimators.constraints import Constraints
-from fairmiss.estimators.grouped import ratio
 from fairmiss.estimators.rows import Rows
+from fairmiss.mitigators.base import ratio
 from fairmiss.mitigators.postprocessing import HOLDING_OUT, PostProcessor
 
 BUILT_IN = {"equalized_odds": {"class": "EqualizedOdds", "stage": "post", "decides": True}}

@@ -9,9 +9,9 @@ from sklearn.utils.extmath import row_norms
 
 from fairmiss.estimators.constraints import COUNT, NON_NEGATIVE, SEVERAL, WRAPPING, Constraints
 from fairmiss.estimators.delegating import favorable_score, fit_copy
-from fairmiss.estimators.grouped import Wrapper
 from fairmiss.estimators.matrices import compact
 from fairmiss.estimators.rows import Rows
+from fairmiss.mitigators.base import Wrapper
 from fairmiss.mitigators.thresholds import cheapest_threshold
 
 BUILT_IN = {

@@ -7,9 +7,10 @@ from scipy.special import softmax
 from sklearn.utils._param_validation import StrOptions
 
 from fairmiss.estimators.constraints import POSITIVE, SEEDED, SHARE, Constraints
-from fairmiss.estimators.grouped import GroupClassifier, ratio
+from fairmiss.estimators.grouped import GroupClassifier
 from fairmiss.estimators.matrices import LeastSquares, linear
 from fairmiss.estimators.rows import Rows
+from fairmiss.mitigators.base import ratio
 from fairmiss.mitigators.thresholds import even_steps, recentre
 
 BUILT_IN = {

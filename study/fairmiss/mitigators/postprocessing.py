@@ -8,8 +8,8 @@ from sklearn.utils._param_validation import Interval
 
 from fairmiss.estimators.constraints import SEVERAL, WRAPPING, Constraints
 from fairmiss.estimators.delegating import draw_seed, favorable_score, fit_copy
-from fairmiss.estimators.grouped import Wrapper
 from fairmiss.estimators.rows import Rows
+from fairmiss.mitigators.base import Wrapper
 from fairmiss.mitigators.coins import row_keys, toss
 
 HOLDING_OUT: Constraints = {

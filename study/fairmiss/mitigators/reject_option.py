@@ -8,8 +8,8 @@ import numpy as np
 from sklearn.utils._param_validation import Interval, StrOptions
 
 from fairmiss.estimators.constraints import COUNT, SHARE, Constraints
-from fairmiss.estimators.grouped import ratio
 from fairmiss.estimators.rows import Rows
+from fairmiss.mitigators.base import ratio
 from fairmiss.mitigators.postprocessing import HOLDING_OUT, PostProcessor
 from fairmiss.mitigators.thresholds import recentre
 

@@ -6,8 +6,8 @@ import numpy as np
 
 from fairmiss.estimators.constraints import WRAPPING, Constraints
 from fairmiss.estimators.delegating import favorable_score, fit_copy
-from fairmiss.estimators.grouped import Wrapper, ratio
 from fairmiss.estimators.rows import Rows
+from fairmiss.mitigators.base import Wrapper, ratio
 
 BUILT_IN = {"reweighing": {"class": "Reweighing", "stage": "pre"}}
 
