@@ -20,6 +20,8 @@ NODE = np.dtype(
 )
 #: Values that are no further apart are not split.
 _NEAR = np.float32(1e-7)
+#: Reading a row's list takes about as long as reading this many of its columns.
+_COLUMNS_A_LIST = 12
 u64 = np.uint64
 Tally = tuple[int, int]
 #: The ranks on either side of a cut, and the side on which it puts the holes.
@@ -49,7 +51,8 @@ class Grower(NamedTuple):
     by_column: np.ndarray
     #: The rows, node by node, and their tallies. Each has a spare second row.
     rows: np.ndarray
-    tallies: np.ndarray
+    sizes: np.ndarray
+    ones: np.ndarray
     by_rank: np.ndarray
     #: A bit for each rank that was met, and a bit for each word of those that is not 0.
     met: np.ndarray
@@ -70,7 +73,9 @@ class Grower(NamedTuple):
         for column in np.flatnonzero(~is_two_valued):
             values[column], ranks[column] = np.unique(X[:, column], return_inverse=True)
         # A list is read at every node, and a column only where it is drawn.
-        is_rare = is_two_valued & (is_high.sum(axis=0) < rows * min(limits.columns_tried / width, 1) / 3)
+        chance = min(limits.columns_tried / width, 1)
+        is_rare = is_two_valued & (ranks.sum(axis=1, dtype=np.uint32) < rows * chance / 3)
+        is_rare &= chance * is_rare.sum() > _COLUMNS_A_LIST
         listed_rows, listed = np.divmod(np.flatnonzero(is_high & is_rare), width)
         return cls(
             ranks=ranks,
@@ -82,7 +87,8 @@ class Grower(NamedTuple):
             listed=listed.astype(np.uint32),
             by_column=np.zeros((width, 2), np.int64),
             rows=np.empty((2, rows), np.uint32),
-            tallies=np.empty((2, rows, 2), np.int64),
+            sizes=np.empty((2, rows), np.int64),
+            ones=np.empty((2, rows), np.int64),
             by_rank=np.zeros((rows, 2), np.int64),
             met=np.zeros(rows // 64 + 1, u64),
             met_words=np.zeros(rows // 64**2 + 1, u64),
@@ -95,8 +101,7 @@ class Grower(NamedTuple):
     def grow(self, labels: np.ndarray, counts: np.ndarray, seed: int) -> np.ndarray:
         used = np.flatnonzero(counts)
         self.rows[0, : len(used)], self.columns[0], self.state[0] = used, np.arange(len(self.ranks)), seed or 1
-        counts, tallies = counts[used], self.tallies[0, : len(used)]
-        tallies[:, 0], tallies[:, 1] = 1 + (counts << _BITS), counts * labels[used]
+        self.sizes[0, : len(used)], self.ones[0, : len(used)] = 1 + (counts[used] << _BITS), (counts * labels)[used]
         return self.nodes[: _grow(self, len(used))].copy()
 
 
@@ -127,19 +132,29 @@ def _cost(size: int, ones: int, total: Tally, rows_in_leaf: int) -> float:
 
 @inlined
 def _tally_rare_columns(grower: Grower, start: int, end: int) -> None:
-    rows, tallies, by_column = grower.rows[0][start:end], grower.tallies[0][start:end], grower.by_column
+    rows, sizes, row_ones, by_column = (
+        grower.rows[0][start:end],
+        grower.sizes[0][start:end],
+        grower.ones[0][start:end],
+        grower.by_column,
+    )
     by_column.fill(0)
     for place, row in enumerate(rows):
         for entry in range(grower.list_starts[row], grower.list_starts[row + u64(1)]):
-            by_column[grower.listed[entry], 0] += tallies[place, 0]
-            by_column[grower.listed[entry], 1] += tallies[place, 1]
+            by_column[grower.listed[entry], 0] += sizes[place]
+            by_column[grower.listed[entry], 1] += row_ones[place]
 
 
 @strictly
 @inlined
 def _best_cut(grower: Grower, column: int, start: int, end: int, total: Tally) -> tuple[bool, float, Cut]:
     """Whether the column is constant in these rows, its least cost, and the cut that has it."""
-    rows, tallies, ranks = grower.rows[0][start:end], grower.tallies[0][start:end], grower.ranks[column]
+    rows, sizes, row_ones, ranks = (
+        grower.rows[0][start:end],
+        grower.sizes[0][start:end],
+        grower.ones[0][start:end],
+        grower.ranks[column],
+    )
     values, fewest = grower.values[grower.starts[column] : grower.starts[column + 1]], grower.limits.rows_in_leaf
     size = ones = 0
     if len(values) == 2 and not np.isnan(values[1]):
@@ -147,15 +162,15 @@ def _best_cut(grower: Grower, column: int, start: int, end: int, total: Tally) -
             size, ones = total[0] - grower.by_column[column, 0], total[1] - grower.by_column[column, 1]
         for place in range(0 if grower.is_rare[column] else len(rows)):
             is_low = np.int64(ranks[rows[place]]) - 1
-            size, ones = size + (tallies[place, 0] & is_low), ones + (tallies[place, 1] & is_low)
+            size, ones = size + (sizes[place] & is_low), ones + (row_ones[place] & is_low)
         is_constant = size == 0 or size == total[0] or values[1] <= values[0] + _NEAR
         return is_constant, np.inf if is_constant else _cost(size, ones, total, fewest), (0, 1, _NO_HOLES)
 
     by_rank, met, met_words = grower.by_rank, grower.met, grower.met_words
     for place in range(len(rows)):
         rank = u64(ranks[rows[place]])
-        by_rank[rank, 0] += tallies[place, 0]
-        by_rank[rank, 1] += tallies[place, 1]
+        by_rank[rank, 0] += sizes[place]
+        by_rank[rank, 1] += row_ones[place]
         met[rank >> u64(6)] |= u64(1) << (rank & u64(63))
         met_words[rank >> u64(12)] |= u64(1) << (rank >> u64(6) & u64(63))
     holes, holes_ones = (by_rank[len(values) - 1, 0], by_rank[len(values) - 1, 1]) if np.isnan(values[-1]) else (0, 0)
@@ -223,17 +238,22 @@ def _best_split(grower: Grower, start: int, end: int, total: Tally, known: int) 
 @inlined
 def _partition(grower: Grower, column: int, cut: Cut, start: int, end: int) -> int:
     below, highest = cut[0], grower.starts[column + 1] - grower.starts[column] - (cut[2] == _LEFT)
-    rows, tallies, ranks = grower.rows[0][start:end], grower.tallies[0][start:end], grower.ranks[column]
-    spare_rows, spare_tallies, left, right = grower.rows[1], grower.tallies[1], u64(0), u64(0)
+    rows, sizes, row_ones, ranks = (
+        grower.rows[0][start:end],
+        grower.sizes[0][start:end],
+        grower.ones[0][start:end],
+        grower.ranks[column],
+    )
+    spare_rows, spare_sizes, spare_ones, left, right = grower.rows[1], grower.sizes[1], grower.ones[1], u64(0), u64(0)
     for place in range(len(rows)):
         rows[left] = spare_rows[right] = row = rows[place]
-        tallies[left, 0] = spare_tallies[right, 0] = tallies[place, 0]
-        tallies[left, 1] = spare_tallies[right, 1] = tallies[place, 1]
+        sizes[left] = spare_sizes[right] = sizes[place]
+        row_ones[left] = spare_ones[right] = row_ones[place]
         left += u64((ranks[row] <= below) | (ranks[row] >= highest))
         right = u64(place + 1) - left
     for moved in range(right):
         rows[left + moved] = spare_rows[moved]
-        tallies[left + moved, 0], tallies[left + moved, 1] = spare_tallies[moved, 0], spare_tallies[moved, 1]
+        sizes[left + moved], row_ones[left + moved] = spare_sizes[moved], spare_ones[moved]
     return start + int(np.int64(left))
 
 
@@ -251,9 +271,14 @@ def _grow(grower: Grower, size: int) -> int:
     while waiting:
         waiting -= 1
         number, start, end, depth, known = grower.waiting[waiting]
-        node, tallies, total = grower.nodes[number], grower.tallies[0][start:end], (0, 0)
-        for place in range(len(tallies)):
-            total = total[0] + tallies[place, 0], total[1] + tallies[place, 1]
+        node, sizes, row_ones, total = (
+            grower.nodes[number],
+            grower.sizes[0][start:end],
+            grower.ones[0][start:end],
+            (0, 0),
+        )
+        for place in range(len(sizes)):
+            total = total[0] + sizes[place], total[1] + row_ones[place]
         node.share = total[1] / (total[0] >> _BITS)
         node.left = 0
         if depth == limits.depth or end - start < limits.rows_to_split or node.share == 0 or node.share == 1:
