@@ -121,7 +121,7 @@ def init(
     data_file: Annotated[Path, typer.Argument(metavar="DATA_FILE", help="Delimited text, Excel, Parquet or Stata.")],
     label: Annotated[str | None, _option("COLUMN", "The column to predict.")] = None,
     favorable: Annotated[
-        str | None, _option("RULE", "Its good outcome, like approved or '>=70'. Default: a guess.")
+        str | None, _option("RULE", 'Its good outcome, like approved or ">=70". Default: a guess.')
     ] = None,
     group: Annotated[str | None, _option("COLUMN", "The protected column.")] = None,
     privileged: Annotated[str | None, _option("RULE", "Its privileged side. Default: a guess.")] = None,
@@ -142,9 +142,19 @@ def init(
     spellings = [*DEFAULT_MISSING, *missing] if missing else []
     hints = Hints(list(filter(None, [label, group])), None, spellings, None, decimal, encoding, sheet)
     choices = Choices(label, favorable, group, privileged, incomplete or [])
-    ask = partial(typer.prompt, prompt_suffix=" ") if sys.stdin.isatty() else None
+    ask = partial(typer.prompt, prompt_suffix=" ") if _has_keyboard() else None
     with _exit_status():
         print(start_study(data_file, out, hints, choices, ask))
+
+
+def _has_keyboard() -> bool:
+    if sys.platform == "win32" and sys.stdin.isatty():  # There NUL passes for a terminal, but has no console mode.
+        import ctypes
+        import msvcrt
+
+        handle, mode = ctypes.c_void_p(msvcrt.get_osfhandle(sys.stdin.fileno())), ctypes.c_ulong()
+        return bool(ctypes.windll.kernel32.GetConsoleMode(handle, ctypes.byref(mode)))
+    return sys.stdin.isatty()
 
 
 @app.command()

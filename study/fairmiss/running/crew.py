@@ -5,7 +5,9 @@ crashes or overruns costs its own worker alone, and is known by name.
 """
 
 import multiprocessing
+import os
 import signal
+import sys
 import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -30,6 +32,15 @@ _ONE_THREAD = dict.fromkeys(
     "1",
 )
 _STARTS_TRIED = 3
+_WINDOWS_DESCRIPTORS = 8192
+
+
+def _keep_files_to_ourselves() -> None:
+    """On Windows loky's resource tracker would inherit a cube that a notebook has open, and hold it until exit."""
+    if sys.platform == "win32":
+        for descriptor in range(3, _WINDOWS_DESCRIPTORS):
+            with suppress(OSError):
+                os.set_inheritable(descriptor, False)
 
 
 class _Worker:
@@ -65,6 +76,7 @@ class Crew:
     """Starts a worker for each thread that asks at once, and replaces those that die."""
 
     def __init__(self, workload: bytes, folders: list[str]) -> None:
+        _keep_files_to_ourselves()
         self._workload, self._folders = workload, folders
         self._lock = threading.Lock()
         # Linux ends a worker with the thread that started it, so one thread starts them all, and lasts.

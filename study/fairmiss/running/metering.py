@@ -103,8 +103,8 @@ class _SamplingGauge:
 @cache
 def _gauge() -> _KernelGauge | _SamplingGauge:
     try:
-        return _KernelGauge()
-    except (OSError, IndexError):  # Another system, or a sandbox that shows only part of /proc.
+        return _KernelGauge() if sys.platform == "linux" else _SamplingGauge()
+    except (OSError, IndexError):  # A sandbox that shows only part of /proc.
         return _SamplingGauge()
 
 
