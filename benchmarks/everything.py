@@ -233,7 +233,8 @@ if __name__ == "__main__":
         sizes = sorted(map(int, options.rows.split(",")))
         with tempfile.TemporaryDirectory() as scratch:
             keys, folder = chosen(options), Path(scratch)
-            print_tables(time_all(options, sizes, folder, [key for key in keys if key in CASES]), sizes)
+            if cases := [key for key in keys if key in CASES]:
+                print_tables(time_all(options, sizes, folder, cases), sizes)
             if ("night",) in keys:
                 rows = sizes[len(sizes) // 2]
                 print_shares([Input(shape, rows, folder, options.limit, "") for shape in options.shapes.split(",")])

@@ -77,7 +77,7 @@ def test_a_study_file_for_run_is_searched_and_a_grids_files_are_left_alone(searc
     assert (results["status"] == 0).all()
     assert results["trial"].values.tolist() == [0, 0, 1, 1]
     assert all("long_name" in variable.attrs for variable in results.variables.values())
-    assert (results[["fit_seconds", "fit_megabytes"]].mean().to_array() > 0).all()
+    assert (results[["fit_seconds", "fit_megabytes"]].mean().to_dataarray() > 0).all()
     levels = pd.read_csv(out / "tables" / "ensembles_scaled.csv").query("measure == 'f1'")
     assert (levels.groupby(["dataset", "statistic"])["scaled"].agg(["min", "max"]) == [0, 1]).all(axis=None)
 
