@@ -132,3 +132,11 @@ def test_they_are_equal_on_one_hot_columns(kind):
 def test_trees_and_forests_leave_rarer_settings_to_scikit_learn(kind, params):
     trees = {"n_estimators": 3} if kind is Forest else {}
     assert both(*table(60, 0), 60, kind=kind, **params, **trees).trees_ is None
+
+
+@pytest.mark.parametrize("kind", [Tree, Forest])
+def test_a_few_rows_whose_numbers_look_like_flags_get_the_same_predictions(kind):
+    X, y = table(400, 0)
+    model = both(X, y, 400, kind=kind)
+    for rows in ([0], [1, 2], [3] * 40 + [4], [5] * 40 + [6], [400, 401]):
+        np.testing.assert_array_equal(model.predict_proba(X[rows]), model.predict_proba(X)[rows])

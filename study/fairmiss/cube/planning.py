@@ -28,7 +28,7 @@ _FEWEST_ROWS, _GROWTH = 500, 4
 # Beyond the study itself: the libraries of the report, and the copies of the cube that writing and analysing make.
 _REPORT_MEGABYTES, _CUBE_COPIES = 120, 2
 #: For each `growth` of a built-in method: how many times as long ten times the rows can take.
-_TENFOLD = {"square": "a hundred", "sorting": "twenty"}
+_TENFOLD = {"square": "a hundred", "steep": "thirty"}
 
 #: For each size of sample, in order, what a cell's fit took.
 _Trials = dict[Cell, list[tuple[int, Record]]]

@@ -14,7 +14,7 @@ from fairmiss.estimators.constraints import COUNT, SEEDED, Constraints
 from fairmiss.imputers.base import Imputer, Rows, filled_with, to_predict, typical_values
 from fairmiss.imputers.trees import grow_forest, predict_forest
 
-BUILT_IN = {"forest": {"class": "ForestImputer", "growth": "sorting"}}
+BUILT_IN = {"forest": {"class": "ForestImputer", "growth": "steep"}}
 #: A level's mean counts this many rows of the overall mean, so that rare levels do not crowd the ends of the order.
 _PRIOR_ROWS = 5
 _POWER_STEPS = 20

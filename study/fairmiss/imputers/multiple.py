@@ -12,7 +12,7 @@ from fairmiss.imputers.matching import Donors, fit_and_draw
 from fairmiss.imputers.predictors import label_and_group
 from fairmiss.imputers.regressions import Design, Moments
 
-BUILT_IN = {"multiple": {"class": "MultipleImputer", "growth": "sorting"}}
+BUILT_IN = {"multiple": {"class": "MultipleImputer", "growth": "steep"}}
 _TRAINING, _PREDICTING = 0, 1
 
 

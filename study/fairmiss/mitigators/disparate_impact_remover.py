@@ -18,7 +18,7 @@ BUILT_IN = {
     "disparate_impact_remover": {
         "class": "DisparateImpactRemover",
         "stage": "pre",
-        "growth": "sorting",
+        "growth": "steep",
         "settings": [{"repair_level": [0.5, 0.8, 1.0]}],
     }
 }

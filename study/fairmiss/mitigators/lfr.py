@@ -19,6 +19,7 @@ BUILT_IN = {
         "class": "LFR",
         "stage": "pre",
         "sparse": True,
+        "growth": "steep",
         "settings": [{"k": [5, 10]}, {"Az": 0.5}, {"relabel": False}],
     }
 }

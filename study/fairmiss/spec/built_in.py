@@ -19,7 +19,7 @@ class BuiltIn(NamedTuple):
     defaults: dict[str, Any] = {}
     #: Whether it is quicker on a sparse matrix, where most columns are one-hot.
     sparse: bool = False
-    #: How its time grows with n rows, if faster than n: "sorting" for n log n, or "square".
+    #: How its time grows with n rows, if faster than n: "square", or "steep" if it sorts or takes more rounds.
     growth: str | None = None
     #: For a mitigator, "pre", "in" or "post": before the estimator, in place of it, or after it.
     stage: str | None = None

@@ -13,7 +13,7 @@ from fairmiss.models.boosted_trees.binning import find_cuts, to_bins
 from fairmiss.models.boosted_trees.growing import MOST_LEAVES, Grower, Limits, Tree, add_predictions
 from fairmiss.models.shortcuts import RELEASE, Compiled, is_plain_fit, learn_classes
 
-BUILT_IN = {"boosted_trees": {"class": "BoostedTrees"}}
+BUILT_IN = {"boosted_trees": {"class": "BoostedTrees", "growth": "steep"}}
 _UNDERSTOOD = {
     *("learning_rate", "max_iter", "max_leaf_nodes", "max_depth", "min_samples_leaf", "l2_regularization", "max_bins"),
     *("early_stopping", "validation_fraction", "n_iter_no_change", "tol", "random_state"),

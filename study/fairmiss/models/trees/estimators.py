@@ -16,7 +16,7 @@ from fairmiss.models.shortcuts import Compiled, is_plain_fit, learn_classes
 from fairmiss.models.trees.growing import MOST_ROWS, MOST_WEIGHT, Grower, Limits
 from fairmiss.models.trees.predicting import mean_share
 
-BUILT_IN = {"tree": {"class": "Tree", "growth": "sorting"}, "forest": {"class": "Forest", "growth": "sorting"}}
+BUILT_IN = {"tree": {"class": "Tree", "growth": "steep"}, "forest": {"class": "Forest", "growth": "steep"}}
 _UNDERSTOOD = {"n_estimators", "max_depth", "min_samples_split", "min_samples_leaf", "max_features", "random_state"}
 _SEEDS = 2**31 - 1
 

@@ -10,6 +10,7 @@ import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
 from fairmiss.compiled.decorators import entry_point, inlined, kernel, strictly
+from fairmiss.models.trees.columns import Columns, is_high
 
 #: A tally is two integers: a count of rows in the lowest bits with their weight above it, and the weight of label 1.
 _BITS = 21
@@ -39,12 +40,16 @@ class Limits(NamedTuple):
 class Grower(NamedTuple):
     """The ranked columns, and room to work in."""
 
+    #: As in `Columns`, with ranks for its numbers.
+    is_flag: np.ndarray
+    bits: np.ndarray
     ranks: np.ndarray
+    places: np.ndarray
     #: Each column's distinct values in order, from its place in `starts`. Any hole comes last.
     values: np.ndarray
     starts: np.ndarray
     limits: Limits
-    #: Two-valued columns that are seldom high, like most one-hot ones, are tallied together from a list for each row.
+    #: Flags that are seldom high are tallied together from a list for each row.
     is_rare: np.ndarray
     list_starts: np.ndarray
     listed: np.ndarray
@@ -66,19 +71,20 @@ class Grower(NamedTuple):
 
     @classmethod
     def of(cls, X: np.ndarray, limits: Limits) -> "Grower":
-        (rows, width), lowest, highest = X.shape, X.min(axis=0), X.max(axis=0)
-        is_high = highest == X
-        ranks, values = is_high.T.astype(np.uint32, order="C"), list(np.column_stack([lowest, highest]))
-        is_two_valued = (is_high | (lowest == X)).all(axis=0)
-        for column in np.flatnonzero(~is_two_valued):
-            values[column], ranks[column] = np.unique(X[:, column], return_inverse=True)
+        (rows, width), table = X.shape, Columns.of(X)
+        ranks, values = np.empty(table.numbers.shape, np.uint32), list(np.column_stack([table.lowest, table.highest]))
+        for place, column in enumerate(np.flatnonzero(~table.is_flag)):
+            values[column], ranks[place] = np.unique(table.numbers[place], return_inverse=True)
         # A list is read at every node, and a column only where it is drawn.
         chance = min(limits.columns_tried / width, 1)
-        is_rare = is_two_valued & (ranks.sum(axis=1, dtype=np.uint32) < rows * chance / 3)
+        is_rare = table.is_flag & (table.high_shares < chance / 3)
         is_rare &= chance * is_rare.sum() > _COLUMNS_A_LIST
-        listed_rows, listed = np.divmod(np.flatnonzero(is_high & is_rare), width)
+        listed_rows, listed = np.divmod(np.flatnonzero(np.where(is_rare, table.highest, np.nan) == X), width)
         return cls(
+            is_flag=table.is_flag,
+            bits=table.bits,
             ranks=ranks,
+            places=table.places,
             values=np.concatenate(values),
             starts=np.cumsum([0, *map(len, values)]),
             limits=limits,
@@ -100,7 +106,7 @@ class Grower(NamedTuple):
 
     def grow(self, labels: np.ndarray, counts: np.ndarray, seed: int) -> np.ndarray:
         used = np.flatnonzero(counts)
-        self.rows[0, : len(used)], self.columns[0], self.state[0] = used, np.arange(len(self.ranks)), seed or 1
+        self.rows[0, : len(used)], self.columns[0], self.state[0] = used, np.arange(len(self.bits)), seed or 1
         self.sizes[0, : len(used)], self.ones[0, : len(used)] = 1 + (counts[used] << _BITS), (counts * labels)[used]
         return self.nodes[: _grow(self, len(used))].copy()
 
@@ -131,41 +137,43 @@ def _cost(size: int, ones: int, total: Tally, rows_in_leaf: int) -> float:
 
 
 @inlined
-def _tally_rare_columns(grower: Grower, start: int, end: int) -> None:
-    rows, sizes, row_ones, by_column = (
-        grower.rows[0][start:end],
-        grower.sizes[0][start:end],
-        grower.ones[0][start:end],
-        grower.by_column,
-    )
-    by_column.fill(0)
+def _span(grower: Grower, start: int, end: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    return grower.rows[0][start:end], grower.sizes[0][start:end], grower.ones[0][start:end]
+
+
+@inlined
+def _tally_rare_columns(grower: Grower, start: int, end: int, tallied_end: int) -> None:
+    """If the tallies are those of this node's parent, which ends further on, take off its other child's rows."""
+    sign, by_column = 1, grower.by_column
+    if end < tallied_end < 2 * end - start:
+        start, end, sign = end, tallied_end, -1
+    else:
+        by_column.fill(0)
+    rows, sizes, row_ones = _span(grower, start, end)
     for place, row in enumerate(rows):
         for entry in range(grower.list_starts[row], grower.list_starts[row + u64(1)]):
-            by_column[grower.listed[entry], 0] += sizes[place]
-            by_column[grower.listed[entry], 1] += row_ones[place]
+            by_column[grower.listed[entry], 0] += sign * sizes[place]
+            by_column[grower.listed[entry], 1] += sign * row_ones[place]
 
 
 @strictly
 @inlined
 def _best_cut(grower: Grower, column: int, start: int, end: int, total: Tally) -> tuple[bool, float, Cut]:
     """Whether the column is constant in these rows, its least cost, and the cut that has it."""
-    rows, sizes, row_ones, ranks = (
-        grower.rows[0][start:end],
-        grower.sizes[0][start:end],
-        grower.ones[0][start:end],
-        grower.ranks[column],
-    )
+    rows, sizes, row_ones = _span(grower, start, end)
     values, fewest = grower.values[grower.starts[column] : grower.starts[column + 1]], grower.limits.rows_in_leaf
     size = ones = 0
-    if len(values) == 2 and not np.isnan(values[1]):
+    if grower.is_flag[column]:
+        flags = grower.bits[column]
         if grower.is_rare[column]:
             size, ones = total[0] - grower.by_column[column, 0], total[1] - grower.by_column[column, 1]
         for place in range(0 if grower.is_rare[column] else len(rows)):
-            is_low = np.int64(ranks[rows[place]]) - 1
+            is_low = np.int64(is_high(flags, rows[place])) - 1
             size, ones = size + (sizes[place] & is_low), ones + (row_ones[place] & is_low)
         is_constant = size == 0 or size == total[0] or values[1] <= values[0] + _NEAR
         return is_constant, np.inf if is_constant else _cost(size, ones, total, fewest), (0, 1, _NO_HOLES)
 
+    ranks = grower.ranks[grower.places[column]]
     by_rank, met, met_words = grower.by_rank, grower.met, grower.met_words
     for place in range(len(rows)):
         rank = u64(ranks[rows[place]])
@@ -238,18 +246,26 @@ def _best_split(grower: Grower, start: int, end: int, total: Tally, known: int) 
 @inlined
 def _partition(grower: Grower, column: int, cut: Cut, start: int, end: int) -> int:
     below, highest = cut[0], grower.starts[column + 1] - grower.starts[column] - (cut[2] == _LEFT)
-    rows, sizes, row_ones, ranks = (
-        grower.rows[0][start:end],
-        grower.sizes[0][start:end],
-        grower.ones[0][start:end],
-        grower.ranks[column],
-    )
+    rows, sizes, row_ones = _span(grower, start, end)
+    is_flag = grower.is_flag[column]
+    cells = grower.bits[column] if is_flag else grower.ranks[grower.places[column]]
+    if grower.is_rare[column]:
+        # Few rows go right, so only they are moved.
+        left = u64(len(rows))
+        for back in range(len(rows)):
+            place = u64(len(rows) - 1 - back)
+            if is_high(cells, rows[place]):
+                left -= u64(1)
+                rows[place], rows[left] = rows[left], rows[place]
+                sizes[place], sizes[left] = sizes[left], sizes[place]
+                row_ones[place], row_ones[left] = row_ones[left], row_ones[place]
+        return start + int(np.int64(left))
     spare_rows, spare_sizes, spare_ones, left, right = grower.rows[1], grower.sizes[1], grower.ones[1], u64(0), u64(0)
     for place in range(len(rows)):
         rows[left] = spare_rows[right] = row = rows[place]
         sizes[left] = spare_sizes[right] = sizes[place]
         row_ones[left] = spare_ones[right] = row_ones[place]
-        left += u64((ranks[row] <= below) | (ranks[row] >= highest))
+        left += u64(1) - is_high(cells, row) if is_flag else u64((cells[row] <= below) | (cells[row] >= highest))
         right = u64(place + 1) - left
     for moved in range(right):
         rows[left + moved] = spare_rows[moved]
@@ -267,16 +283,11 @@ def _wait(entry: np.ndarray, number: int, start: int, end: int, depth: int, cons
 def _grow(grower: Grower, size: int) -> int:
     """Depth first, and left before right. Returns how many nodes there are."""
     _wait(grower.waiting[0], 0, 0, size, 0, 0)
-    made, waiting, limits = 1, 1, grower.limits
+    made, waiting, limits, tallied = 1, 1, grower.limits, (0, 0)
     while waiting:
         waiting -= 1
         number, start, end, depth, known = grower.waiting[waiting]
-        node, sizes, row_ones, total = (
-            grower.nodes[number],
-            grower.sizes[0][start:end],
-            grower.ones[0][start:end],
-            (0, 0),
-        )
+        node, (_, sizes, row_ones), total = grower.nodes[number], _span(grower, start, end), (0, 0)
         for place in range(len(sizes)):
             total = total[0] + sizes[place], total[1] + row_ones[place]
         node.share = total[1] / (total[0] >> _BITS)
@@ -284,7 +295,8 @@ def _grow(grower: Grower, size: int) -> int:
         if depth == limits.depth or end - start < limits.rows_to_split or node.share == 0 or node.share == 1:
             continue
         if len(grower.listed):
-            _tally_rare_columns(grower, start, end)
+            _tally_rare_columns(grower, start, end, tallied[1] if tallied[0] == start else 0)
+            tallied = start, end
         column, cut, known = _best_split(grower, start, end, total, known)
         if column < 0:
             continue
