@@ -253,12 +253,12 @@ def _partition(grower: Grower, column: int, cut: Cut, start: int, end: int) -> i
         # Few rows go right, so only they are moved.
         left = u64(len(rows))
         for back in range(len(rows)):
-            place = u64(len(rows) - 1 - back)
-            if is_high(cells, rows[place]):
+            other = u64(len(rows) - 1 - back)
+            if is_high(cells, rows[other]):
                 left -= u64(1)
-                rows[place], rows[left] = rows[left], rows[place]
-                sizes[place], sizes[left] = sizes[left], sizes[place]
-                row_ones[place], row_ones[left] = row_ones[left], row_ones[place]
+                rows[other], rows[left] = rows[left], rows[other]
+                sizes[other], sizes[left] = sizes[left], sizes[other]
+                row_ones[other], row_ones[left] = row_ones[left], row_ones[other]
         return start + int(np.int64(left))
     spare_rows, spare_sizes, spare_ones, left, right = grower.rows[1], grower.sizes[1], grower.ones[1], u64(0), u64(0)
     for place in range(len(rows)):

@@ -37,10 +37,10 @@ def _partition(node: Any, columns: Columns, rows: np.ndarray, spare: np.ndarray)
     elif columns.high_shares[column] < _SELDOM:
         left = u64(len(rows))
         for back in range(len(rows)):
-            place = u64(len(rows) - 1 - back)
-            if is_high(bits, rows[place]):
+            other = u64(len(rows) - 1 - back)
+            if is_high(bits, rows[other]):
                 left -= u64(1)
-                rows[place], rows[left] = rows[left], rows[place]
+                rows[other], rows[left] = rows[left], rows[other]
     else:
         for place in range(len(rows)):
             rows[left] = spare[right] = row = rows[place]
