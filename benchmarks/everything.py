@@ -8,7 +8,7 @@ A last table, `night`, ranks the stages of a typical grid by their share of its 
     python benchmarks/everything.py --quick
     python benchmarks/everything.py --only imputer,boosted_trees --shapes wide --rows 3000,30000
 
-`--only` and `--skip` take kinds and names; `--list` shows them. In full it takes about 90 minutes, which `--jobs`
+`--only` and `--skip` take kinds and names; `--list` shows them. In full it takes about 80 minutes, which `--jobs`
 divides. Peers are timed from `--peers_from` rows. `--clock processor` suits a busy machine. `--peer` is the interpreter
 for AIF360, as in mitigators.py.
 """
